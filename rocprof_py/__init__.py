@@ -1,0 +1,1 @@
+"""A profiler for AMD GPU programs."""

@@ -1,0 +1,1 @@
+"""Starting an application under the tracer."""
