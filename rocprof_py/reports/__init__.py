@@ -1,0 +1,1 @@
+"""Answers drawn from a database: summary tables, advice, checks and comparisons."""
