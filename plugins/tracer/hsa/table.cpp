@@ -1,0 +1,97 @@
+#include "hsa/table.h"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "api/tables.h"
+#include "spool/writer.h"
+
+namespace tracer::hsa {
+namespace {
+
+struct Slot {
+  void** place;
+  void* original;
+};
+
+auto& slots = *new std::map<std::string, Slot, std::less<>>;
+
+size_t slot_count(const TableVersion* table) {
+  return (table->size_in_bytes - sizeof *table) / sizeof(void*);
+}
+
+// A row is `hsa TABLE RELEASE MAJOR SLOTS AT NAME...`: that release put these functions in at slot AT.
+struct Layout {
+  std::vector<std::string> names;
+  uint32_t major = 0;
+  bool newest = true;
+};
+
+Layout layout_for(const std::vector<Row>& rows, const char* table_name, size_t count) {
+  constexpr size_t kFirstName = 6;
+  Layout layout;
+  for (const Row& row : rows) {
+    if (row.size() < kFirstName || row[0] != "hsa" || row[1] != table_name) continue;
+    if (strtoul(row[4].c_str(), nullptr, 10) > count) {
+      layout.newest = false;
+      break;
+    }
+    const size_t at = std::min<size_t>(strtoul(row[5].c_str(), nullptr, 10), layout.names.size());
+    layout.names.insert(layout.names.begin() + at, row.begin() + kFirstName, row.end());
+    layout.major = strtoul(row[3].c_str(), nullptr, 10);
+  }
+  return layout;
+}
+
+// From major version 2 on, the runtime's build checks that a table only grows at its end.
+bool describes(const Layout& layout, const TableVersion* table) {
+  if (layout.names.empty()) return false;
+  const bool same_major = table->major == layout.major;
+  if (layout.names.size() == slot_count(table)) return same_major || !layout.newest;
+  return same_major && table->major >= 2;
+}
+
+bool adopt(const std::vector<Row>& rows, const char* table_name, TableVersion* table) {
+  const Layout layout = layout_for(rows, table_name, slot_count(table));
+  if (!describes(layout, table)) {
+    spool::diagnostic(spool::kError, "unknown_hsa_runtime",
+                      std::string("the HSA runtime's ") + table_name + " table (version " +
+                          std::to_string(table->major) + ", " + std::to_string(slot_count(table)) +
+                          " slots) is not a known one, so nothing was traced; try --backend rocprofv3");
+    return false;
+  }
+  void** place = reinterpret_cast<void**>(table + 1);
+  for (const std::string& name : layout.names) {
+    slots[name] = {place, *place};
+    ++place;
+  }
+  return true;
+}
+
+}  // namespace
+
+bool adopt_table(RootTable* root) {
+  const std::vector<Row> rows = read_table("runtimes.txt");
+  slots.clear();
+  return adopt(rows, "core", root->core) && adopt(rows, "amd", root->amd);
+}
+
+std::vector<std::string> function_names() {
+  std::vector<std::string> names;
+  for (const auto& [name, slot] : slots) names.push_back(name);
+  return names;
+}
+
+void* original_function(const char* name) {
+  const auto found = slots.find(name);
+  return found != slots.end() ? found->second.original : nullptr;
+}
+
+void* replace_function(const char* name, void* hook) {
+  const auto found = slots.find(name);
+  if (found == slots.end() || *found->second.place == nullptr) return nullptr;
+  return std::exchange(*found->second.place, hook);
+}
+
+}  // namespace tracer::hsa

@@ -1,0 +1,83 @@
+// How a part of the tracer adds packets to the app's queues: the counter collector and the kernel recorder
+// do.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "hsa/abi.h"
+#include "hsa/agents.h"
+
+namespace tracer {
+
+// A hardware queue of the app. The object lives as long as the process.
+struct Queue {
+  hsa::Queue* handle;
+  const Gpu* gpu;
+  uint32_t id;  // From 0 in this process, never reused: the `queue` of the database.
+  bool from_hip;
+};
+
+// A loaded kernel. The object lives as long as the process.
+struct Kernel {
+  std::string name;  // Mangled, without ".kd"; empty if the kernel was not loaded through the HSA loader.
+  uint64_t name_id;  // Its string in the spool.
+  hsa::Executable executable;
+  uint32_t kernarg_size;
+  bool internal;  // One of HIP's own copy and fill kernels.
+  uint32_t vgprs;
+  uint32_t accum_vgprs;
+  uint32_t sgprs;
+};
+
+struct Dispatch {
+  const Queue* queue;
+  const Kernel* kernel;
+  uint64_t index;           // The `dispatch_index` of the database; spool::kUnknown for an internal kernel.
+  uint64_t correlation_id;  // Of the call in progress on this thread, or 0. Not a key.
+  bool recorded;            // False for an internal kernel, and while tracing is paused.
+};
+
+// What goes to the hardware in place of one packet of the app: before, packet, after.
+struct Submission {
+  std::vector<hsa::Packet> before;
+  hsa::Packet packet;
+  std::vector<hsa::Packet> after;
+};
+
+// Calls for one queue never overlap; calls for different queues do. Queues have profiling enabled, and the
+// submitter is held back before a ring can overflow. A client is never destroyed.
+class QueueClient {
+ public:
+  virtual ~QueueClient() = default;
+
+  // Before the app is given the queue.
+  virtual void queue_created(const Queue&) {}
+  virtual void queue_destroying(const Queue&) {}
+
+  // Usually on the thread that rang the doorbell, which holds the queue's lock: submit nothing to that queue
+  // here. Leave the packet's completion signal on it.
+  virtual void on_dispatch(const Dispatch&, Submission&) = 0;
+
+  // A barrier or vendor packet.
+  virtual void on_other_packet(const Queue&, Submission&) {}
+
+  // Once, at exit or hsa_shut_down, while the runtime still works. Not in the child of a fork.
+  virtual void finish() {}
+};
+
+// Called when the tool loads, after the GPUs are known: the time to hook HSA functions. Returns null if this
+// run does not ask for the client. Settings come from ROCPROF_PY_* environment variables.
+using ClientFactory = QueueClient* (*)();
+
+// In the client's own file: `const ClientRegistration registration{make_collector};`
+struct ClientRegistration {
+  explicit ClientRegistration(ClientFactory factory) { factories().push_back(factory); }
+
+  static std::vector<ClientFactory>& factories() {
+    static std::vector<ClientFactory> registered;
+    return registered;
+  }
+};
+
+}  // namespace tracer

@@ -1,0 +1,205 @@
+#include "spool/writer.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+
+#include "spool/file.h"
+
+namespace tracer::spool {
+namespace {
+
+constexpr uint32_t kEntryWords = sizeof(Entry) / 8;
+constexpr uint32_t kHeaderWords = sizeof(ChunkHeader) / 8;
+// With many threads chunks stay small, so that all the mappings together take little memory.
+constexpr uint64_t kMappedBudget = 24 << 20;
+constexpr uint64_t kRetryAfterNs = 100000000;
+
+struct ThreadWriter {
+  ChunkHeader* chunk;
+  uint32_t size;
+  uint32_t free_start;  // In words, like free_end.
+  uint32_t free_end;
+  bool writing;
+  uint64_t retry_ns;
+};
+
+thread_local ThreadWriter this_thread;
+std::atomic<FileHeader*> current_header{nullptr};
+std::atomic<uint64_t> mapped_bytes{0};
+uint32_t fork_count = 1;
+pthread_mutex_t opening = PTHREAD_MUTEX_INITIALIZER;
+pthread_once_t handlers_once = PTHREAD_ONCE_INIT;
+pthread_key_t thread_exit_key;
+
+void release_chunk(void* thread_writer) {
+  auto& writer = *static_cast<ThreadWriter*>(thread_writer);
+  if (writer.chunk == nullptr) return;
+  munmap(writer.chunk, writer.size);
+  mapped_bytes -= writer.size;
+  writer.chunk = nullptr;
+  writer.free_start = writer.free_end = 0;
+}
+
+// Only the forking thread lives on in the child, so only its chunk could still be written.
+void forget_parent() {
+  release_chunk(&this_thread);
+  this_thread = {};
+  mapped_bytes = 0;
+  current_header = nullptr;
+  opening = PTHREAD_MUTEX_INITIALIZER;
+  ++fork_count;
+}
+
+void mark_exit() {
+  if (FileHeader* header = current_header.load()) header->exit_ns = now_ns();
+}
+
+void install_handlers() {
+  pthread_key_create(&thread_exit_key, release_chunk);
+  pthread_atfork(nullptr, nullptr, forget_parent);
+  atexit(mark_exit);
+}
+
+void describe_process() {
+  char text[4096] = {};
+  gethostname(text, sizeof text - 1);
+  fact("host", text);
+
+  const int file = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
+  const ssize_t length = file < 0 ? 0 : read(file, text, sizeof text);
+  if (file >= 0) close(file);
+  if (length > 0) {
+    std::replace(text, text + length - 1, '\0', ' ');
+    fact("command", {text, strnlen(text, length)});
+  }
+
+  // The innermost launcher's variable comes first; capture/ranks.py has the same list.
+  for (const char* name : {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"}) {
+    if (const char* rank = getenv(name)) return fact("rank", rank);
+  }
+}
+
+FileHeader& open_header() {
+  const int app_errno = errno;
+  bool created = false;
+  pthread_once(&handlers_once, install_handlers);
+  pthread_mutex_lock(&opening);
+  if (current_header.load() == nullptr) current_header = open_file(&created);
+  pthread_mutex_unlock(&opening);
+  if (created) describe_process();
+  errno = app_errno;
+  return *current_header.load();
+}
+
+uint32_t next_chunk_size(const ThreadWriter& writer, uint32_t words) {
+  const uint64_t grown = std::clamp<uint64_t>(writer.size * uint64_t{4}, 2 * kPageSize, kLargestChunk);
+  const uint64_t wanted = mapped_bytes + grown > kMappedBudget ? 4 * kPageSize : grown;
+  const uint64_t needed = (uint64_t{kHeaderWords + words} * 8 + kPageSize - 1) / kPageSize * kPageSize;
+  return static_cast<uint32_t>(std::max(wanted, needed));
+}
+
+bool start_chunk(ThreadWriter& writer, uint32_t words) {
+  if (writer.retry_ns != 0 && now_ns() < writer.retry_ns) return false;
+  const int app_errno = errno;
+  int cancel_state;
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+  release_chunk(&writer);
+  const uint32_t size = next_chunk_size(writer, words);
+  writer.chunk = map_chunk(header(), size);
+  if (writer.chunk != nullptr) {
+    writer = {writer.chunk, size, kHeaderWords, size / 8, true, 0};
+    mapped_bytes += size;
+    pthread_setspecific(thread_exit_key, &writer);
+  } else {
+    writer.size = 0;
+    writer.retry_ns = now_ns() + kRetryAfterNs;
+  }
+  pthread_setcancelstate(cancel_state, nullptr);
+  errno = app_errno;
+  return writer.chunk != nullptr;
+}
+
+// `fill` is given the payload's place, which holds zeros.
+template <typename Fill>
+void append(const Record& record, size_t payload_words, Fill fill) {
+  FileHeader& file = header();
+  ThreadWriter& writer = this_thread;
+  // A signal handler that interrupted a write must not write into the middle of it.
+  if (writer.writing || payload_words > kMostWords) {
+    ++file.lost_records;
+    return;
+  }
+  writer.writing = true;
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  const auto words = static_cast<uint32_t>(kEntryWords + payload_words);
+  if (writer.free_start + words <= writer.free_end || start_chunk(writer, words)) {
+    auto* memory = reinterpret_cast<uint64_t*>(writer.chunk);
+    writer.free_end -= payload_words;
+    fill(memory + writer.free_end);
+    *reinterpret_cast<Entry*>(memory + writer.free_start) = {record.begin_ns,
+                                                             record.end_ns,
+                                                             record.id,
+                                                             record.kind,
+                                                             record.code,
+                                                             static_cast<uint16_t>(writer.free_end),
+                                                             static_cast<uint16_t>(payload_words)};
+    writer.free_start += kEntryWords;
+    writer.chunk->entry_count.store((writer.free_start - kHeaderWords) / kEntryWords,
+                                    std::memory_order_release);
+  } else {
+    ++file.lost_records;
+  }
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  writer.writing = false;
+}
+
+// The payload is `name=text`.
+void write_named_text(const Record& record, std::string_view name, std::string_view text) {
+  const size_t text_size = std::min(text.size(), kMostWords * 8 - name.size() - 1);
+  append(record, (name.size() + 1 + text_size + 7) / 8, [&](uint64_t* payload) {
+    char* equals = std::copy(name.begin(), name.end(), reinterpret_cast<char*>(payload));
+    *equals = '=';
+    std::copy_n(text.begin(), text_size, equals + 1);
+  });
+}
+
+}  // namespace
+
+FileHeader& header() {
+  FileHeader* known = current_header.load(std::memory_order_acquire);
+  return known != nullptr ? *known : open_header();
+}
+
+uint32_t generation() { return fork_count; }
+
+void write(const Record& record, const uint64_t* words, size_t count) {
+  append(record, count, [&](uint64_t* payload) { std::copy_n(words, count, payload); });
+}
+
+void write_text(const Record& record, std::string_view text) {
+  const size_t size = std::min(text.size(), kMostWords * 8);
+  append(record, (size + 7) / 8,
+         [&](uint64_t* payload) { std::copy_n(text.begin(), size, reinterpret_cast<char*>(payload)); });
+}
+
+uint64_t add_string(std::string_view text) {
+  const uint64_t id = ++header().last_string_id;
+  write_text({kString, 0, id}, text);
+  return id;
+}
+
+void fact(std::string_view key, std::string_view value) { write_named_text({kFact}, key, value); }
+
+void diagnostic(Severity severity, std::string_view code, std::string_view message, uint64_t count) {
+  write_named_text({kDiagnostic, severity, count}, code, message);
+}
+
+}  // namespace tracer::spool
