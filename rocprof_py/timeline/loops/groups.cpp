@@ -1,0 +1,60 @@
+// Groups the short neighbouring slices of each track, to be drawn as one summary.
+#include <algorithm>
+#include <functional>
+#include <limits>
+#include <queue>
+#include <vector>
+
+#include "api.h"
+
+namespace timeline {
+namespace {
+
+constexpr int64_t kNoGroup = -1;
+
+class Grouper {
+ public:
+  // The group of the track's next slice: the open one, or else `fresh`.
+  int64_t Add(int64_t begin, int64_t end, int64_t width, int64_t fresh) {
+    while (!long_ends_.empty() && long_ends_.top() <= begin) long_ends_.pop();
+    if (end - begin >= width) {
+      long_ends_.push(end);
+      group_ = kNoGroup;
+      return fresh;
+    }
+    const bool joins = begin < end_ || (end - begin_ < width && begin < fence_);
+    if (group_ == kNoGroup || !joins) {
+      group_ = fresh;
+      begin_ = end_ = begin;
+      fence_ = long_ends_.empty() ? std::numeric_limits<int64_t>::max() : long_ends_.top();
+    }
+    end_ = std::max(end_, end);
+    return group_;
+  }
+
+ private:
+  int64_t group_ = kNoGroup;
+  int64_t begin_ = 0, end_ = 0;
+  int64_t fence_ = 0;  // The end of the long slice around the group, which the group must not cross.
+  std::priority_queue<int64_t, std::vector<int64_t>, std::greater<>> long_ends_;
+};
+
+}  // namespace
+
+// A slice of `width` ns or more is a group alone. Groups are numbered in the order of their first rows.
+TIMELINE_API bool group_slices(int64_t rows, const int32_t* track, const int64_t* begin, const int64_t* end,
+                               int64_t width, int64_t* group, int64_t* group_count) {
+  return Guarded([&] {
+    std::vector<Grouper> groupers;
+    int64_t count = 0;
+    for (int64_t row = 0; row < rows; ++row) {
+      const size_t index = track[row];
+      if (index >= groupers.size()) groupers.resize(index + 1);
+      group[row] = groupers[index].Add(begin[row], end[row], width, count);
+      if (group[row] == count) ++count;
+    }
+    *group_count = count;
+  });
+}
+
+}  // namespace timeline
