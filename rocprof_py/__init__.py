@@ -1,1 +1,45 @@
-"""A profiler for AMD GPU programs."""
+"""A profiler for AMD GPU programs.
+
+>>> trace = rocprof_py.load("results.db")
+>>> trace.kernels.groupby("name").duration_ns.sum()
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from rocprof_py.errors import CheckFailed, InputError, OutputError, RocprofError, UsageError
+from rocprof_py.version import VERSION as __version__
+
+if TYPE_CHECKING:
+    from rocprof_py.conversion import convert
+    from rocprof_py.loading import load
+    from rocprof_py.store.trace import Trace
+
+# Imported on first use: neither --help nor a profiled script should pay for pandas.
+_HOMES = {
+    "Trace": "store.trace",
+    "convert": "conversion",
+    "load": "loading",
+}
+
+__all__ = [
+    "CheckFailed",
+    "InputError",
+    "OutputError",
+    "RocprofError",
+    "Trace",
+    "UsageError",
+    "__version__",
+    "convert",
+    "load",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

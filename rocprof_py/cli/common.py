@@ -1,0 +1,66 @@
+"""What the commands share. Importing this must stay cheap."""
+
+import argparse
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from rocprof_py.text import printable
+
+if TYPE_CHECKING:
+    from rocprof_py.store.trace import Trace
+
+
+def say(message: str) -> None:
+    """One line to stderr, since stdout belongs to the app or to a report."""
+    print(f"rocprof-py: {printable(message)}", file=sys.stderr)
+
+
+def warn(message: str) -> None:
+    say(f"warning: {message}")
+
+
+def add_trace_argument(parser: argparse.ArgumentParser, name: str = "trace", metavar: str = "DB") -> None:
+    parser.add_argument(name, metavar=metavar, help="a database, or any input that convert reads")
+
+
+def add_output_arguments(parser: argparse.ArgumentParser) -> None:
+    """-o and --format, as `output` (None if not given) and `format`."""
+    parser.add_argument("-o", "--output", metavar="BASE", help="write BASE.db and so on (default: results)")
+    parser.add_argument(
+        "--format",
+        default="db,json,csv",
+        metavar="LIST",
+        help="any of db,json,pftrace,csv,parquet (default: %(default)s); the database is always written",
+    )
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[str, float | None], None]]:
+    """A callback for (stage, fraction done) that draws on a terminal, and elsewhere does nothing."""
+    if not sys.stderr.isatty():
+        yield lambda stage, fraction: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        tasks = {}
+
+        def show(stage: str, fraction: float | None) -> None:
+            if stage not in tasks:
+                for finished in bar.task_ids:
+                    bar.update(finished, visible=False)
+                tasks[stage] = bar.add_task(stage, total=None if fraction is None else 1)
+            bar.update(tasks[stage], completed=fraction)
+
+        yield show
+
+
+def open_trace(path: str) -> "Trace":
+    """The trace at `path`, converted first if it is not one of our databases."""
+    from rocprof_py.loading import load
+
+    with progress_bar() as progress:
+        return load(path, progress=progress)

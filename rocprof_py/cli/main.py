@@ -1,0 +1,98 @@
+"""The entry point: picks the command, and turns errors into one line and an exit status."""
+
+import argparse
+import os
+import signal
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from rocprof_py.cli.common import say, warn
+from rocprof_py.errors import RocprofError, UsageError
+from rocprof_py.version import VERSION
+
+# Each is a module of this package with add_arguments(parser) and run(arguments) -> exit status.
+COMMANDS = {
+    "run": "profile a program (the default command)",
+    "convert": "turn other profilers' traces, spools or databases into a database, a timeline and CSV files",
+    "open": "show a timeline in ui.perfetto.dev",
+    "export": "write a timeline of a trace or of a part of it",
+    "stats": "print a report",
+    "analyze": "find what costs time and say what to change",
+    "query": "run SQL on a trace",
+    "check": "tell whether a trace is complete and believable",
+    "diff": "compare two traces",
+    "counters": "list hardware counters and metrics",
+    "doctor": "show what will work on this machine",
+    "record": "save kernels with their memory, for replay",
+    "replay": "run recorded kernels alone, time and verify them",
+    "tune": "search block sizes and builds of a recorded kernel",
+    "schedule": "replay a trace's schedule, as traced or as a what-if",
+    "filter": "cut a trace down, or into shards",
+}
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message}; see {self.prog} --help")
+
+
+def _command_list() -> str:
+    lines = [f"  {name:<10}{purpose}" for name, purpose in COMMANDS.items()]
+    return "\n".join(["commands (each has its own --help):", *lines])
+
+
+def _parser(command: str, named: bool) -> Parser:
+    parser = Parser(
+        prog=f"rocprof-py {command}" if named else "rocprof-py",
+        description=COMMANDS[command] if named else f"A profiler for AMD GPU programs.\n\n{_command_list()}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"rocprof-py {VERSION}")
+    parser.add_argument("--debug", action="store_true", help="show the traceback of an error")
+    return parser
+
+
+def _dispatch(words: list[str], options: argparse.Namespace) -> int:
+    if words[:1] == ["--debug"]:
+        options.debug, words = True, words[1:]
+    named = bool(words) and words[0] in COMMANDS
+    command = words[0] if named else "run"
+    module = import_module(f"rocprof_py.cli.{command}")
+    parser = _parser(command, named)
+    module.add_arguments(parser)
+    parser.parse_args(words[named:] if words else ["--help"], options)
+    status: int = module.run(options)
+    sys.stdout.flush()
+    return status
+
+
+def _report(error: BaseException) -> int:
+    """Say what went wrong, and give the exit status."""
+    if isinstance(error, KeyboardInterrupt):
+        say("interrupted")
+        return 128 + signal.SIGINT
+    if isinstance(error, BrokenPipeError):
+        # Whoever read our output has left, as `head` does. Python must not try to flush it again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+    if isinstance(error, RocprofError | OSError):
+        say(f"error: {error}")
+    else:
+        say(f"internal error: {type(error).__name__}: {error}; run again with --debug and report it")
+    return error.exit_status if isinstance(error, RocprofError) else RocprofError.exit_status
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    options = argparse.Namespace(debug=False)
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *where: warn(str(message))
+        try:
+            return _dispatch(list(sys.argv[1:] if argv is None else argv), options)
+        except (Exception, KeyboardInterrupt) as error:
+            if options.debug:
+                raise
+            return _report(error)

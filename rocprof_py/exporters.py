@@ -1,0 +1,37 @@
+"""The output formats that are made from a database."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
+
+from rocprof_py import extensions
+from rocprof_py.errors import UsageError
+
+if TYPE_CHECKING:
+    from rocprof_py.store.trace import Trace
+
+DEFAULT_FORMATS = ("db", "json", "csv")
+
+
+class Exporter(Protocol):
+    """Registered in the entry-point group rocprof_py.exporters, under the name that --format takes."""
+
+    def __call__(self, trace: "Trace", base: Path) -> Iterable[Path]:
+        """Write files whose names start with `base`, and return their paths."""
+
+
+def check_formats(formats: str | Iterable[str]) -> tuple[str, ...]:
+    """The formats of a list such as "db,pftrace"."""
+    words = formats.replace(",", " ").lower().split() if isinstance(formats, str) else list(formats)
+    known = ["db", *extensions.names(extensions.EXPORTERS)]
+    for word in words:
+        if word not in known:
+            raise UsageError(f"unknown format {word!r}; choose from {', '.join(known)}")
+    return tuple(dict.fromkeys(words))
+
+
+def exporter(name: str) -> Exporter:
+    found: Exporter | None = extensions.load(extensions.EXPORTERS, name)
+    if found is None:
+        raise UsageError(f"the exporter for {name!r} does not load; reinstall the package that provides it")
+    return found

@@ -1,0 +1,1 @@
+"""The one model of a trace: what readers deliver, and how calls are linked to GPU work."""

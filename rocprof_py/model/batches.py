@@ -1,0 +1,161 @@
+"""The column batches that readers deliver.
+
+A batch is a pyarrow table, or a mapping of names to arrays, lists or single values. A column that is left
+out is unknown. Text may be plain, dictionary-encoded or binary; bytes that are not UTF-8 are kept as \\xNN.
+Addresses and handles of 2**63 and up may be given unsigned.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any, TypeAlias
+
+import pyarrow as pa
+
+Batch: TypeAlias = "pa.Table | Mapping[str, Any]"
+
+
+class OpKind(IntEnum):
+    KERNEL = 1
+    COPY = 2
+    MEMSET = 3
+    BARRIER = 4
+
+
+class MarkerKind(IntEnum):
+    MARK = 0
+    PUSH_POP = 1
+    START_STOP = 2
+
+
+class MarkerOperation(IntEnum):
+    """Numbered as ROCTx numbers its calls."""
+
+    MARK = 0
+    PUSH = 1
+    POP = 2
+    START = 3
+    STOP = 4
+
+
+DIRECTIONS = ("HtoH", "HtoD", "DtoH", "DtoD")  # in the order of hipMemcpyKind
+MEMORY_TYPES = ("device", "pinned", "pageable", "managed")
+
+
+@dataclass(frozen=True)
+class BatchType:
+    """The columns that one kind of batch may have."""
+
+    name: str
+    integers: tuple[str, ...]
+    texts: tuple[str, ...] = ()
+    numbers: tuple[str, ...] = ()  # integer or real, as given
+
+
+_INTERVAL = ("process_id", "begin_ns", "end_ns")
+# `source` and `line` locate the record, should linking find fault with it.
+_LOCATED_TEXTS, _LOCATED_INTEGERS = ("source",), ("line",)
+
+GEOMETRY = ("grid_x", "grid_y", "grid_z", "workgroup_x", "workgroup_y", "workgroup_z")  # in work-items
+# What a call knows about the work that it issues. For HIP calls, linking reads these from `args`.
+WORK_INTEGERS = ("bytes", "value", "is_async", "src_address", "dst_address", *GEOMETRY)
+WORK_TEXTS = ("direction", "src_type", "dst_type")
+
+CALLS = BatchType(
+    "calls",
+    integers=(
+        *_INTERVAL,
+        "tid",
+        "correlation_id",  # 0 links to nothing
+        "result",
+        "stream_handle",  # overrides `args`; linking numbers the handles
+        "stream",  # for sources that number streams themselves, in place of any handle
+        "parent_id",  # if never given: the HIP call around an HSA call
+        "host_op_id",  # if never given: the innermost host op around the call
+        *WORK_INTEGERS,
+    ),
+    texts=(
+        "domain",  # hip, hsa, kfd, rccl, ...
+        "name",
+        "args",  # for HIP, as rocprof prints them: dst=0x7f00, sizeBytes=64, numBlocks={z=1, y=1, x=8}
+        "kernel_name",  # of the one kernel that it launches; wins over the op's own name
+        *WORK_TEXTS,
+    ),
+)
+
+# What an op leaves unknown comes from the call with its process and correlation id. The call's direction wins.
+OPS = BatchType(
+    "ops",
+    integers=(
+        *_INTERVAL,
+        *_LOCATED_INTEGERS,
+        *WORK_INTEGERS,
+        "kind",  # OpKind
+        "correlation_id",
+        "tid",
+        "gpu",  # from 0 among GPUs; if never given, see Sink.number_gpus
+        "device_id",  # as recorded
+        "queue",
+        "runtime_queue",
+        "stream",
+        "collective",  # if unknown: by the kernel's name
+        "dispatch_index",
+        "grid_size",  # if unknown: the product of the three
+        "workgroup_size",
+        "lds_bytes",
+        "scratch_bytes",
+        "vgpr_count",
+        "accum_vgpr_count",
+        "sgpr_count",
+        "wave_size",
+        "queue_index",
+        "signal",
+        "kernel_object",
+        "dispatch_ns",
+        "complete_ns",
+    ),
+    texts=(
+        *_LOCATED_TEXTS,
+        *WORK_TEXTS,
+        "name",  # a kernel's name, mangled or not; for other ops the runtime's label, such as CopyHostToDevice
+        "call_domain",  # hip or hsa, where the two count their correlation ids apart
+        "args",  # a JSON object
+    ),
+)
+
+HOST_OPS = BatchType(
+    "host ops",
+    integers=(*_INTERVAL, "tid", "parent_id"),  # if never given, the parent is the innermost one around it
+    texts=("category", "name", "args"),
+)
+
+# Whole marks and ranges. A mark ends when it begins. Linking works out depth and parent.
+MARKERS = BatchType("markers", integers=(*_INTERVAL, "tid", "kind", "range_id"), texts=("name",))
+
+# Single ROCTx calls, which linking pairs. Equal times keep the order of delivery.
+MARKER_EVENTS = BatchType(
+    "marker events",
+    integers=(*_LOCATED_INTEGERS, "process_id", "tid", "time_ns", "operation", "range_id"),
+    texts=(*_LOCATED_TEXTS, "name"),
+)
+
+# Allocations and frees that no HIP call's `args` shows. One that a HIP call made is counted once.
+MEMORY_EVENTS = BatchType(
+    "memory events",
+    integers=(*_INTERVAL, "is_free", "address", "bytes", "gpu", "api_id"),
+    texts=("kind",),  # one of MEMORY_TYPES
+)
+
+COUNTERS = BatchType(
+    "counters",
+    integers=("op_id", "pass", "shared", "group_number", "read_begin_ns", "read_end_ns"),
+    texts=("name", "mode"),
+    numbers=("value",),
+)
+
+COUNTER_GROUPS = BatchType(
+    "counter groups",
+    integers=(*_INTERVAL, "id", "gpu", "kernels", "pass"),
+    texts=("name",),
+    numbers=("value",),
+)

@@ -1,0 +1,93 @@
+"""Conversions between Arrow columns, which can hold NULL, and numpy arrays, which are quick to work on."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+Integers: TypeAlias = NDArray[np.int64]
+Mask: TypeAlias = NDArray[np.bool_]
+
+# Stands for NULL in an array of integers.
+UNKNOWN = int(np.iinfo(np.int64).min)
+# An end time for what never ended.
+FOREVER = int(np.iinfo(np.int64).max)
+
+
+def whole(column: pa.Array) -> pa.Array:
+    """The column as one array, where it was in chunks."""
+    if not isinstance(column, pa.ChunkedArray):
+        return column
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+
+def to_numpy(column: pa.Array, null: int = UNKNOWN) -> Integers:
+    """An integer column with `null` for NULL. The result may be read-only.
+
+    pyarrow's own conversions import pandas, which takes longer than converting a small trace.
+    """
+    column = whole(column)
+    if column.null_count == len(column):
+        return np.full(len(column), null, np.int64)
+    if column.type != pa.int64():
+        column = column.cast(pa.int64(), safe=False)
+    validity, data = column.buffers()
+    values = np.frombuffer(data, np.int64, len(column), 8 * column.offset)
+    if not column.null_count:
+        return values
+    bits = np.unpackbits(
+        np.frombuffer(validity, np.uint8), count=column.offset + len(column), bitorder="little"
+    )
+    return np.where(bits[column.offset :].view(np.bool_), values, null)
+
+
+def to_arrow(values: NDArray[Any], null: int = UNKNOWN) -> pa.Array:
+    """An int64 column that is NULL where `values` is `null`."""
+    values = np.ascontiguousarray(values, np.int64)
+    known = values != null
+    validity = None if known.all() else pa.py_buffer(np.packbits(known, bitorder="little"))
+    return pa.Array.from_buffers(pa.int64(), len(values), [validity, pa.py_buffer(values)])
+
+
+def text_column(texts: list[str]) -> pa.Array:
+    encoded = [text.encode(errors="backslashreplace") for text in texts]
+    ends = np.cumsum([0, *map(len, encoded)], dtype=np.int64)
+    buffers = [None, pa.py_buffer(ends), pa.py_buffer(b"".join(encoded))]
+    return pa.Array.from_buffers(pa.large_string(), len(texts), buffers)
+
+
+def as_text(column: pa.Array) -> pa.Array:
+    """A column of text or bytes as large_string. Bytes that are not UTF-8 are spelt out as \\xNN."""
+    column = whole(column)
+    if pa.types.is_dictionary(column.type):
+        return as_text(column.dictionary).take(column.indices)
+    try:
+        return column.cast(pa.large_string())
+    except pa.ArrowInvalid:
+        cells = column.to_pylist()
+        texts = [None if cell is None else cell.decode(errors="backslashreplace") for cell in cells]
+        return pa.array(texts, pa.large_string())
+
+
+def first_known(preferred: Integers, fallback: "Integers | int") -> Integers:
+    return np.where(preferred != UNKNOWN, preferred, fallback)
+
+
+def group_numbers(*keys: Integers) -> Integers:
+    """For rows sorted by the keys: a number that rises whenever one of them changes."""
+    changes = np.zeros(len(keys[0]), np.bool_)
+    for key in keys:
+        changes[1:] |= key[1:] != key[:-1]
+    return np.cumsum(changes, dtype=np.int64)
+
+
+def rows_by_value(values: Integers) -> list[tuple[int, Integers]]:
+    """Each distinct value, rising, with the rows that hold it."""
+    if not len(values):
+        return []
+    if (values == values[0]).all():
+        return [(int(values[0]), np.arange(len(values)))]
+    order = np.argsort(values, kind="stable")
+    starts = np.flatnonzero(np.diff(group_numbers(values[order]), prepend=-1))
+    return [(int(values[rows[0]]), rows) for rows in np.split(order, starts[1:])]

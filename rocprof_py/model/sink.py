@@ -1,0 +1,82 @@
+"""What a reader writes to."""
+
+from collections.abc import Mapping
+from typing import Any, Protocol
+
+from rocprof_py.model.batches import Batch
+from rocprof_py.model.diagnostics import Diagnostics
+
+
+class Sink(Protocol):
+    """Takes batches (see `batches`) in any order, best of about 100,000 rows each.
+
+    Methods that return an id give that of the batch's first row; the others follow it.
+    """
+
+    diagnostics: Diagnostics
+
+    def process(
+        self,
+        pid: int | None,
+        *,
+        host: str | None = None,
+        rank: int | None = None,
+        instance: object = None,
+        command: str | None = None,
+        parent_pid: int | None = None,
+        world_size: int | None = None,
+    ) -> int:
+        """The id of the process (host, rank, pid). `instance` parts two that agree on those, as after exec."""
+
+    def add_agent(
+        self,
+        *,
+        process_id: int | None = None,
+        kind: str = "gpu",
+        gpu: int | None = None,
+        node_id: int | None = None,
+        architecture: str | None = None,
+        name: str | None = None,
+        compute_units: int | None = None,
+        properties: Mapping[str, Any] | None = None,
+    ) -> None: ...
+
+    def number_gpus(self, gpu_of_device: Mapping[int, int]) -> None:
+        """Give `gpu` to the ops that have only a `device_id`. Devices not named here keep their number."""
+
+    def name_thread(self, process_id: int, tid: int, name: str) -> None: ...
+
+    def add_clock_pair(
+        self, process_id: int, trace_ns: int, wall_ns: int, error_ns: int | None = None
+    ) -> None:
+        """The trace's clock and the wall clock (ns since 1970) at one moment."""
+
+    def define_counter(
+        self,
+        name: str,
+        *,
+        architecture: str | None = None,
+        expression: str | None = None,
+        description: str | None = None,
+    ) -> None: ...
+
+    def set_meta(self, key: str, value: str) -> None: ...
+
+    def add_calls(self, batch: Batch) -> int: ...
+
+    def add_ops(self, batch: Batch) -> int: ...
+
+    def add_host_ops(self, batch: Batch) -> int: ...
+
+    def add_markers(self, batch: Batch) -> None: ...
+
+    def add_marker_events(self, batch: Batch) -> None: ...
+
+    def add_memory_events(self, batch: Batch) -> None: ...
+
+    def add_counters(self, batch: Batch) -> None: ...
+
+    def add_counter_groups(self, batch: Batch) -> None: ...
+
+    def advance(self, input_bytes: int) -> None:
+        """Report progress: so many more bytes of the input files are done."""

@@ -1,0 +1,61 @@
+"""Hands Arrow and numpy columns to native code, as columns.h declares them."""
+
+import ctypes
+from collections.abc import Iterable
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+
+class CellType(IntEnum):
+    NULL = 0
+    INTEGER = 1
+    REAL = 2
+    TEXT = 3
+
+
+class _Column(ctypes.Structure):
+    _fields_ = (
+        ("type", ctypes.c_uint8),
+        ("offset", ctypes.c_int64),
+        ("validity", ctypes.c_void_p),
+        ("values", ctypes.c_void_p),
+        ("text", ctypes.c_void_p),
+    )
+
+
+def _plain(array: pa.Array) -> tuple[CellType, pa.Array]:
+    if isinstance(array, pa.ChunkedArray):
+        array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+    if pa.types.is_dictionary(array.type):
+        array = array.dictionary_decode()
+    if pa.types.is_null(array.type):
+        return CellType.NULL, array
+    if pa.types.is_integer(array.type) or pa.types.is_boolean(array.type):
+        return CellType.INTEGER, array.cast(pa.int64(), safe=False)
+    if pa.types.is_floating(array.type):
+        return CellType.REAL, array.cast(pa.float64())
+    return CellType.TEXT, array.cast(pa.large_binary())
+
+
+def native_columns(arrays: Iterable[pa.Array]) -> ctypes.Array[Any]:
+    """An array of `Column`, which keeps the memory that it points to alive."""
+    plain = [_plain(array) for array in arrays]
+    columns: Any = (_Column * len(plain))()
+    for index, (cell_type, array) in enumerate(plain):
+        addresses = [buffer and buffer.address for buffer in array.buffers()]
+        columns[index] = _Column(cell_type, array.offset, *(address or None for address in addresses))
+    columns.arrays = plain
+    return columns  # type: ignore[no-any-return]
+
+
+def pointer(values: NDArray[Any], dtype: type = np.int64) -> ctypes.c_void_p:
+    """A pointer to `values` as a contiguous array of `dtype`. It keeps that array alive."""
+    return np.ascontiguousarray(values, dtype).ctypes.data_as(ctypes.c_void_p)
+
+
+def size(count: int) -> ctypes.c_int64:
+    return ctypes.c_int64(count)

@@ -1,0 +1,76 @@
+"""Turns the rows of a SQLite statement into Arrow columns."""
+
+import ctypes
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from rocprof_py.model.columns import as_text
+from rocprof_py.native import loops, sqlite
+from rocprof_py.native.columns import CellType, size
+
+
+class _View(ctypes.Structure):
+    _fields_ = (
+        ("types", ctypes.c_void_p),
+        ("values", ctypes.c_void_p),
+        ("text_ends", ctypes.c_void_p),
+        ("text", ctypes.c_void_p),
+        ("text_bytes", ctypes.c_int64),
+        ("types_seen", ctypes.c_int64),
+    )
+
+    def saw(self, cell_type: CellType) -> bool:
+        return bool(self.types_seen >> cell_type & 1)
+
+
+def _copied(address: int | None, length: int) -> pa.Buffer:
+    buffer = pa.allocate_buffer(length)
+    if address:
+        ctypes.memmove(buffer.address, address, length)
+    return buffer
+
+
+def _column(view: _View, rows: int) -> pa.Array:
+    """Integers, reals or text: the widest kind that the cells hold. Cells that are all NULL have no type."""
+    has_integers, has_reals, has_text = map(view.saw, (CellType.INTEGER, CellType.REAL, CellType.TEXT))
+    if not (has_integers or has_reals or has_text):
+        return pa.nulls(rows)
+    types = np.frombuffer(_copied(view.types, rows), np.uint8)
+    validity = pa.py_buffer(np.packbits(types, bitorder="little")) if view.saw(CellType.NULL) else None
+    if has_text:
+        buffers = [validity, _copied(view.text_ends, 8 * (rows + 1)), _copied(view.text, view.text_bytes)]
+        text = as_text(pa.Array.from_buffers(pa.large_binary(), rows, buffers))
+        if not (has_integers or has_reals):
+            return text
+    values = _copied(view.values, 8 * rows)
+    integers, reals = np.frombuffer(values, np.int64), np.frombuffer(values, np.float64)
+    if has_text:
+        cells = zip(types.tolist(), integers.tolist(), reals.tolist(), text.to_pylist(), strict=True)
+        return pa.array([str(cell[cell[0]]) if cell[0] else None for cell in cells], pa.large_string())
+    if has_reals and has_integers:
+        values = pa.py_buffer(np.where(types == CellType.REAL, reals, integers))
+    return pa.Array.from_buffers(pa.float64() if has_reals else pa.int64(), rows, [validity, values])
+
+
+class Fetcher:
+    """Fetches one statement's rows, a batch at a time."""
+
+    def __init__(self, statement: ctypes.c_void_p, column_count: int) -> None:
+        loops().new_fetched.restype = ctypes.c_void_p
+        self._memory = ctypes.c_void_p(loops().new_fetched())
+        self._statement = statement
+        self._views: Any = (_View * column_count)()
+
+    def fetch(self, max_rows: int) -> tuple[int, list[pa.Array]]:
+        """SQLite's status and the columns of the next rows."""
+        rows = size(max_rows)
+        where = (sqlite.loop_functions(), self._statement, self._memory, self._views, size(len(self._views)))
+        status = loops().fetch_rows(*where, ctypes.byref(rows))
+        if status not in (sqlite.ROW, sqlite.DONE):
+            return status, []
+        return status, [_column(view, rows.value) for view in self._views]
+
+    def close(self) -> None:
+        loops().delete_fetched(self._memory)

@@ -1,0 +1,41 @@
+"""What a reader is."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from rocprof_py.model.sink import Sink
+from rocprof_py.readers.source import Source
+
+
+@dataclass(frozen=True)
+class Run:
+    """The files that are read together, because their records link to each other. It must pickle."""
+
+    label: str  # for people: a folder or a file
+    sources: tuple[Source, ...]
+    # Runs with the same job belong together, as its ranks or processes do, and merge without being asked.
+    job: str | None = None
+
+
+class Reader(ABC):
+    """A subclass is registered in the entry-point group rocprof_py.readers. It is made with no arguments."""
+
+    name: str  # stored as `source_format`
+    priority = 0  # higher is asked first
+
+    @abstractmethod
+    def recognises(self, source: Source) -> bool:
+        """Whether the content is of this format. Cheap: every reader is asked about every file.
+
+        Raise InputError for a file that is of this family but cannot be used, such as a summary: that is the
+        error if the user named the file, or if its folder holds nothing usable.
+        """
+
+    def runs(self, sources: Sequence[Source]) -> list[Run]:
+        """Group the recognised files. By default each stands alone."""
+        return [Run(str(source.path), (source,)) for source in sources]
+
+    @abstractmethod
+    def read(self, run: Run, sink: Sink) -> None:
+        """Deliver the records. Damage goes to `sink.diagnostics`; InputError means that nothing is usable."""

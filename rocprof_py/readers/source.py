@@ -1,0 +1,189 @@
+"""An input file, whether it is compressed or not and however its text is encoded."""
+
+import codecs
+import io
+import shutil
+import tempfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO
+
+from rocprof_py.errors import InputError
+from rocprof_py.limits import MAX_EXPANSION
+from rocprof_py.model.sink import Sink
+
+if TYPE_CHECKING:
+    from _typeshed import WriteableBuffer
+
+HEAD_BYTES = 64 << 10
+SQLITE_MAGIC = b"SQLite format 3\0"
+_GZIP_MAGIC = b"\x1f\x8b"
+_GZIP_WINDOW = 16 + zlib.MAX_WBITS
+_BLOCK_BYTES = 1 << 20
+_MAX_GZIP_LAYERS = 3
+# The longer marks first: that of UTF-32 begins like that of UTF-16.
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+@dataclass(frozen=True)
+class Source:
+    path: Path
+
+    def __str__(self) -> str:
+        return str(self.path)
+
+    @property
+    def name(self) -> str:
+        """The file's name without .gz."""
+        return self.path.name.removesuffix(".gz")
+
+    @cached_property
+    def head(self) -> bytes:
+        """The first 64 KiB, decompressed."""
+        with self.open() as file:
+            return file.read(HEAD_BYTES)
+
+    @cached_property
+    def text_head(self) -> bytes:
+        """The first 64 KiB as UTF-8 with no byte-order mark."""
+        with self.open_text() as file:
+            return file.read(HEAD_BYTES)
+
+    @property
+    def is_sqlite(self) -> bool:
+        return self.head.startswith(SQLITE_MAGIC)
+
+    def open(self, sink: Sink | None = None) -> BinaryIO:
+        """The decompressed bytes. A sink is told of progress, and of compressed data that is cut or damaged."""
+        return io.BufferedReader(_BlockReader(self._content(sink)), _BLOCK_BYTES)
+
+    def open_text(self, sink: Sink | None = None) -> BinaryIO:
+        """Like `open`, without a byte-order mark, and with UTF-16 and UTF-32 turned into UTF-8."""
+        return io.BufferedReader(_BlockReader(_as_utf8(self._content(sink))), _BLOCK_BYTES)
+
+    @contextmanager
+    def uncompressed(self) -> Iterator[Path]:
+        """The path of the plain content, for readers that seek: the file itself, or a temporary copy."""
+        if not next(self._stored(None), b"").startswith(_GZIP_MAGIC):
+            yield self.path
+            return
+        with tempfile.TemporaryDirectory(prefix="rocprof-py-") as folder:
+            copy = Path(folder, self.name)
+            with self.open() as packed, copy.open("wb") as plain:
+                shutil.copyfileobj(packed, plain)
+            yield copy
+
+    def _stored(self, sink: Sink | None) -> Iterator[bytes]:
+        try:
+            with self.path.open("rb", buffering=0) as file:
+                block = file.read(HEAD_BYTES)
+                while block:
+                    if sink:
+                        sink.advance(len(block))
+                    yield block
+                    block = file.read(_BLOCK_BYTES)
+        except OSError as error:
+            raise InputError(f"cannot read {self.path}: {error.strerror}") from error
+
+    def _content(self, sink: Sink | None) -> Iterator[bytes]:
+        first, blocks = _peek(self._stored(sink))
+        for _ in range(_MAX_GZIP_LAYERS):
+            if first.startswith(_GZIP_MAGIC):
+                first, blocks = _peek(self._inflated(blocks, sink))
+        yield from blocks
+
+    def _inflated(self, blocks: Iterator[bytes], sink: Sink | None) -> Iterator[bytes]:
+        allowed = max(_BLOCK_BYTES, MAX_EXPANSION * self.path.stat().st_size)
+        try:
+            for block in _inflate(blocks):
+                allowed -= len(block)
+                if allowed < 0:
+                    raise InputError(f"{self.path} expands over {MAX_EXPANSION:,} times; unpack it yourself")
+                yield block
+        except zlib.error as error:
+            if sink:
+                message = f"the compressed data is cut or damaged ({error}); what came before it was read"
+                sink.diagnostics.add("damaged_gzip", "warning", message, source=self.path)
+
+
+def _inflate(blocks: Iterator[bytes]) -> Iterator[bytes]:
+    """Unlike the gzip module, gives all that precedes a fault."""
+    member = zlib.decompressobj(_GZIP_WINDOW)
+    for block in blocks:
+        while block:
+            if member.eof:
+                if not block.strip(b"\0"):  # tape padding
+                    break
+                member = zlib.decompressobj(_GZIP_WINDOW)
+            if plain := member.decompress(block, _BLOCK_BYTES):
+                yield plain
+            block = member.unused_data if member.eof else member.unconsumed_tail
+    if rest := member.flush():
+        yield rest
+    if not member.eof:
+        raise zlib.error("it ends early")
+
+
+def _peek(blocks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
+    first = next(blocks, b"")
+
+    def all_blocks() -> Iterator[bytes]:
+        yield first
+        yield from blocks
+
+    return first, all_blocks()
+
+
+def _wide_encoding(head: bytes) -> str | None:
+    for mark, encoding in _MARKS:
+        if head.startswith(mark):
+            return encoding
+    # Without a mark, UTF-16 shows as ASCII with every other byte zero.
+    even, odd = head[0:32:2], head[1:32:2]
+    if len(odd) >= 4 and all(even) and not any(odd):
+        return "utf-16-le"
+    if len(odd) >= 4 and all(odd) and not any(even):
+        return "utf-16-be"
+    return None
+
+
+def _as_utf8(blocks: Iterator[bytes]) -> Iterator[bytes]:
+    first, blocks = _peek(blocks)
+    if encoding := _wide_encoding(first):
+        for text in codecs.iterdecode(blocks, encoding, errors="replace"):
+            yield text.encode()
+    else:
+        yield next(blocks).removeprefix(codecs.BOM_UTF8)
+        yield from blocks
+
+
+class _BlockReader(io.RawIOBase):
+    """A file over an iterator of blocks."""
+
+    def __init__(self, blocks: Iterator[bytes]) -> None:
+        self._blocks = filter(None, blocks)
+        self._rest = memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: "WriteableBuffer") -> int:
+        if not self._rest:
+            self._rest = memoryview(next(self._blocks, b""))
+        target = memoryview(buffer).cast("B")
+        count = min(len(target), len(self._rest))
+        target[:count], self._rest = self._rest[:count], self._rest[count:]
+        return count
+
+    def close(self) -> None:
+        self._blocks = filter(None, iter(()))  # lets go of the open file
+        super().close()

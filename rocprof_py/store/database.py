@@ -1,0 +1,226 @@
+"""A SQLite connection whose rows move as Arrow columns."""
+
+import ctypes
+import errno
+import operator
+import os
+import weakref
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from numbers import Integral
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import pyarrow as pa
+
+from rocprof_py.errors import InputError
+from rocprof_py.native import loops, sqlite
+from rocprof_py.native.columns import native_columns, size
+from rocprof_py.native.fetching import Fetcher
+from rocprof_py.text import valid_text
+
+Parameters: TypeAlias = Sequence[Any] | Mapping[str, Any]
+
+BATCH_ROWS = 1 << 16
+_MAX_PARAMETERS = 999  # of the oldest SQLite
+_COPY_TEXT = ctypes.c_void_p(-1)
+_BUSY_TIMEOUT_MS = 5000
+_DECLARED_TYPES = {b"TEXT": pa.large_string(), b"REAL": pa.float64()}
+
+
+class SqlError(InputError):
+    """SQLite refused a statement, or the file is damaged."""
+
+
+def quoted(name: str) -> str:
+    """A table or column name as SQL."""
+    return '"' + name.replace('"', '""') + '"'
+
+
+class Database:
+    """Read-only unless `writable`, which also creates the file. For one thread at a time.
+
+    Results have int64, float64 and large_string columns. A column that is all NULL has its declared type, or
+    else int64. A full disk raises OSError.
+    """
+
+    def __init__(self, path: "str | os.PathLike[str]", *, writable: bool = False) -> None:
+        self.path = Path(path)
+        self._writable = writable
+        self._sqlite = sqlite.library()
+        self._handle = ctypes.c_void_p()
+        access = sqlite.OPEN_READ_WRITE | sqlite.OPEN_CREATE if writable else sqlite.OPEN_READ_ONLY
+        flags = access | sqlite.OPEN_URI | sqlite.OPEN_NO_MUTEX
+        status = self._sqlite.sqlite3_open_v2(self._uri().encode(), ctypes.byref(self._handle), flags, None)
+        self._close = weakref.finalize(self, self._sqlite.sqlite3_close_v2, self._handle.value)
+        self._check(status)
+        self._sqlite.sqlite3_busy_timeout(self._handle, _BUSY_TIMEOUT_MS)
+
+    def close(self) -> None:
+        self._close()
+
+    def __enter__(self) -> "Database":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def execute(self, sql: str, parameters: Parameters = ()) -> None:
+        self.table(sql, parameters)
+
+    def execute_script(self, sql: str) -> None:
+        self._check(self._sqlite.sqlite3_exec(self._connection(), sql.encode(), None, None, None))
+
+    def execute_many(self, sql: str, rows: pa.Table) -> None:
+        """Run a statement once per row, with the columns as its parameters."""
+        self._execute_rows(sql, native_columns(rows.columns), 0, rows.num_rows, 1)
+
+    def insert(self, table: str, rows: pa.Table) -> None:
+        """Insert by column name."""
+        names = [name for name in rows.column_names if rows[name].null_count < rows.num_rows]
+        if not names:
+            return
+        columns = native_columns(rows.select(names).columns)
+        head = f"INSERT INTO {table} ({', '.join(map(quoted, names))}) VALUES "
+        row = f"({', '.join('?' * len(names))})"
+        per_step = max(1, _MAX_PARAMETERS // len(names))
+        steps, rest = divmod(rows.num_rows, per_step)
+        self._execute_rows(head + ", ".join([row] * per_step), columns, 0, steps, per_step)
+        self._execute_rows(head + row, columns, steps * per_step, rest, 1)
+
+    def insert_row(self, table: str, /, **values: object) -> None:
+        names, marks = ", ".join(map(quoted, values)), ", ".join("?" * len(values))
+        self.execute(f"INSERT INTO {table} ({names}) VALUES ({marks})", list(values.values()))
+
+    def batches(self, sql: str, parameters: Parameters = (), rows: int = BATCH_ROWS) -> Iterator[pa.Table]:
+        """The result in tables of at most `rows` rows, none of them empty."""
+        for batch, declared in self._fetch(sql, parameters, rows):
+            if batch.num_rows:
+                yield _with_types(batch, declared)
+
+    def table(self, sql: str, parameters: Parameters = ()) -> pa.Table:
+        """The whole result."""
+        fetched = list(self._fetch(sql, parameters, BATCH_ROWS))
+        batches, declared = [batch for batch, _ in fetched], fetched[0][1]
+        types = [
+            _widest([batch.schema.types[i] for batch in batches], declared[i]) for i in range(len(declared))
+        ]
+        return pa.concat_tables(_cast(batch, types) for batch in batches)
+
+    def rows(self, sql: str, parameters: Parameters = ()) -> list[tuple[Any, ...]]:
+        """A small result, as Python values."""
+        return list(zip(*(column.to_pylist() for column in self.table(sql, parameters).columns), strict=True))
+
+    def records(self, sql: str, parameters: Parameters = ()) -> list[dict[str, Any]]:
+        """A small result, as one dictionary a row."""
+        return list(self.table(sql, parameters).to_pylist())
+
+    def scalar(self, sql: str, parameters: Parameters = ()) -> Any:
+        """The first value of the first row, or None."""
+        found = self.rows(sql, parameters)
+        return found[0][0] if found else None
+
+    def columns_of(self, table: str, schema: str = "main") -> list[str]:
+        """The columns of a table or view; none if there is no such thing."""
+        return [name for (name,) in self.rows("SELECT name FROM pragma_table_info(?, ?)", (table, schema))]
+
+    def _uri(self) -> str:
+        uri = self.path.absolute().as_uri()
+        if self._writable or not self.path.is_file() or Path(f"{self.path}-wal").exists():
+            return uri
+        with self.path.open("rb") as file:
+            in_wal_mode = file.read(19)[18:] == b"\2"
+        # Even to read such a file, SQLite would make two more beside it.
+        return f"{uri}?immutable=1" if in_wal_mode else uri
+
+    def _connection(self) -> ctypes.c_void_p:
+        if not self._close.alive:
+            raise SqlError(f"{self.path} is closed; open it again")
+        return self._handle
+
+    def _check(self, status: int) -> None:
+        if status in (sqlite.OK, sqlite.ROW, sqlite.DONE):
+            return
+        message = self._sqlite.sqlite3_errmsg(self._handle).decode(errors="replace")
+        if status == sqlite.FULL or (self._writable and status in (sqlite.IO_ERROR, sqlite.CANNOT_OPEN)):
+            raise OSError(errno.ENOSPC if status == sqlite.FULL else errno.EIO, message)
+        raise SqlError(f"{self.path}: {message}")
+
+    @contextmanager
+    def _prepared(self, sql: str) -> Iterator[ctypes.c_void_p]:
+        text, statement, rest = valid_text(sql).encode(), ctypes.c_void_p(), ctypes.c_char_p()
+        self._check(self._sqlite.sqlite3_prepare_v2(self._connection(), text, -1, statement, rest))
+        try:
+            if not statement or self._holds_statement(rest.value or b""):
+                raise SqlError("give exactly one SQL statement")
+            yield statement
+        finally:
+            self._sqlite.sqlite3_finalize(statement)
+
+    def _holds_statement(self, text: bytes) -> bool:
+        statement = ctypes.c_void_p()
+        status = self._sqlite.sqlite3_prepare_v2(self._handle, text, -1, statement, None)
+        self._sqlite.sqlite3_finalize(statement)
+        return bool(status or statement)
+
+    def _bind(self, statement: ctypes.c_void_p, parameters: Parameters) -> None:
+        count = self._sqlite.sqlite3_bind_parameter_count(statement)
+        if isinstance(parameters, Mapping):
+            names = [self._sqlite.sqlite3_bind_parameter_name(statement, i + 1) or b"?" for i in range(count)]
+            parameters = [parameters[key] for name in names if (key := name[1:].decode()) in parameters]
+        if len(parameters) != count:
+            raise SqlError(f"the statement takes {count} parameters and got {len(parameters)}")
+        for index, value in enumerate(parameters, 1):
+            if value is None:
+                status = self._sqlite.sqlite3_bind_null(statement, index)
+            elif isinstance(value, Integral):
+                status = self._sqlite.sqlite3_bind_int64(statement, index, operator.index(value))
+            elif isinstance(value, float):
+                status = self._sqlite.sqlite3_bind_double(statement, index, value)
+            else:
+                text = valid_text(str(value)).encode()
+                status = self._sqlite.sqlite3_bind_text(statement, index, text, len(text), _COPY_TEXT)
+            self._check(status)
+
+    def _execute_rows(
+        self, sql: str, columns: ctypes.Array[Any], first: int, steps: int, per_step: int
+    ) -> None:
+        if not steps:
+            return
+        with self._prepared(sql) as statement:
+            counts = map(size, (len(columns), first, steps, per_step))
+            self._check(loops().execute_rows(sqlite.loop_functions(), statement, columns, *counts))
+
+    def _fetch(
+        self, sql: str, parameters: Parameters, rows: int
+    ) -> Iterator[tuple[pa.Table, list[pa.DataType]]]:
+        """At least one batch, each with the declared types of the columns."""
+        with self._prepared(sql) as statement:
+            self._bind(statement, parameters)
+            indexes = range(self._sqlite.sqlite3_column_count(statement))
+            names = [self._sqlite.sqlite3_column_name(statement, i).decode(errors="replace") for i in indexes]
+            declarations = [self._sqlite.sqlite3_column_decltype(statement, i) or b"" for i in indexes]
+            declared = [_DECLARED_TYPES.get(text.upper(), pa.int64()) for text in declarations]
+            with closing(Fetcher(statement, len(names))) as fetcher:
+                status = sqlite.ROW
+                while status == sqlite.ROW:
+                    self._connection()
+                    status, columns = fetcher.fetch(rows)
+                    self._check(status)
+                    yield pa.Table.from_arrays(columns, names), declared
+
+
+def _widest(types: list[pa.DataType], otherwise: pa.DataType) -> pa.DataType:
+    return next((kind for kind in (pa.large_string(), pa.float64(), pa.int64()) if kind in types), otherwise)
+
+
+def _cast(batch: pa.Table, types: list[pa.DataType]) -> pa.Table:
+    pairs = zip(batch.columns, types, strict=True)
+    columns = [column if column.type == kind else column.cast(kind, safe=False) for column, kind in pairs]
+    return pa.Table.from_arrays(columns, batch.column_names)
+
+
+def _with_types(batch: pa.Table, declared: list[pa.DataType]) -> pa.Table:
+    return _cast(
+        batch, [_widest([kind], other) for kind, other in zip(batch.schema.types, declared, strict=True)]
+    )

@@ -1,0 +1,1 @@
+-- rocprof's tables, as views.
