@@ -1,0 +1,68 @@
+"""What the positional arguments of HSA copy and allocation calls say."""
+
+import re
+from typing import NamedTuple
+
+COPY_CALLS = (
+    "hsa_amd_memory_async_copy",
+    "hsa_amd_memory_async_copy_on_engine",
+    "hsa_amd_memory_async_copy_rect",
+)
+ALLOCATION_CALL = "hsa_amd_memory_pool_allocate"
+
+# hsa_amd_copy_direction_t
+_DIRECTIONS = {0: "HtoH", 1: "HtoD", 2: "DtoH", 3: "DtoD"}
+_ARGUMENT = re.compile(r"(?:^\(|, )(\{[^}]*\}|[^,)]*)")
+_NUMBER = re.compile(r"(?:^|[ =])(0x[0-9a-fA-F]{1,16}|\d{1,20})[>}]?$")
+_EXTENT = re.compile(r"\b[xyz]=(\d{1,10})\b")
+
+
+class Copy(NamedTuple):
+    bytes: int | None
+    source_agent: int | None = None
+    destination_agent: int | None = None
+    direction: str | None = None  # only a rectangular copy states it
+
+
+class Allocation(NamedTuple):
+    pool: int | None
+    bytes: int | None
+
+
+def parse_copy(name: str, text: str) -> Copy:
+    arguments = _ARGUMENT.findall(text)
+    if name.endswith("_rect"):
+        return _parse_rectangular_copy(arguments)
+    return Copy(_number(arguments, 4), _number(arguments, 3), _number(arguments, 1))
+
+
+def parse_allocation(text: str) -> Allocation:
+    """The last argument is where the result was stored, so the address is not in the trace."""
+    arguments = _ARGUMENT.findall(text)
+    return Allocation(_number(arguments, 0), _number(arguments, 1))
+
+
+def succeeded(text: str) -> bool:
+    return text.endswith(") = 0")
+
+
+def _parse_rectangular_copy(arguments: list[str]) -> Copy:
+    # Later versions follow the address of the range with its value, which moves the rest along.
+    extent = [int(side) for side in _EXTENT.findall(arguments[5])] if len(arguments) > 5 else []
+    if len(extent) != 3:
+        return Copy(None, direction=_direction(_number(arguments, 6)))
+    size = extent[0] * extent[1] * extent[2]
+    return Copy(size if size < 2**63 else None, direction=_direction(_number(arguments, 7)))
+
+
+def _direction(code: int | None) -> str | None:
+    return None if code is None else _DIRECTIONS.get(code)
+
+
+def _number(arguments: list[str], position: int) -> int | None:
+    """The value of `17`, `0x11`, `<uint32_t 0x11>` or `{handle=17}`."""
+    match = _NUMBER.search(arguments[position]) if position < len(arguments) else None
+    if not match:
+        return None
+    value = int(match[1], 16 if match[1].startswith("0x") else 10)
+    return value if value < 2**63 else None

@@ -1,0 +1,124 @@
+"""Calls the native scanner on a block of rocprof's text and hands back its tables."""
+
+import ctypes
+import enum
+import functools
+from dataclasses import dataclass
+
+import numpy as np
+import numpy.typing as npt
+import pyarrow as pa
+
+from rocprof_py.resources import library_path
+
+Rows = npt.NDArray[np.void]
+Integers = npt.NDArray[np.int64]
+
+ABSENT = -1
+DOMAINS = ("hip", "hsa", "kfd")
+
+# The structs of scanner/tables.h.
+_FIELDS = {
+    "calls": "line begin end pid tid id domain name kernel",
+    "ops": "line begin end device queue id pid name",
+    "async_copies": "line begin end id pid",
+    "roctx_events": "line time pid tid operation range text",
+    "handles": "line handle is_agent is_gpu",
+    "dispatches": "line index name dispatched begin end completed",
+    "properties": "dispatch name value",
+    "counters": "line dispatch name",
+    "skipped": "line reason",
+}
+_STRINGS = ("names", "arguments", "counter_values")
+
+
+class Reason(enum.IntEnum):
+    """Why a line is not a record."""
+
+    BLANK = 0
+    FOREIGN = 1
+    DAMAGED = 2
+    BARE_NUMBER = 3
+    BANNER = 4
+
+
+@dataclass
+class Scan:
+    """The records of one block. Fields that hold text index `names`."""
+
+    lines: int
+    calls: Rows
+    ops: Rows
+    async_copies: Rows
+    roctx_events: Rows
+    handles: Rows
+    dispatches: Rows
+    properties: Rows
+    counters: Rows
+    skipped: Rows
+    names: pa.StringArray
+    arguments: pa.StringArray  # one per call
+    counter_values: pa.StringArray  # one per counter
+
+    @property
+    def records(self) -> list[Rows]:
+        return [self.calls, self.ops, self.async_copies, self.roctx_events, self.handles, self.dispatches]
+
+    def text(self, codes: Integers) -> pa.DictionaryArray:
+        return pa.DictionaryArray.from_arrays(nullable(codes).cast(pa.int32()), self.names)
+
+
+def nullable(values: Integers) -> pa.Array:
+    return pa.array(np.ascontiguousarray(values), mask=values == ABSENT)
+
+
+def scan(text: bytes, first_line: int = 1) -> Scan:
+    """Scan valid UTF-8 that starts at the start of a line."""
+    library = _library()
+    tables = library.rocprof_scan(text, len(text))
+    if not tables:
+        raise MemoryError
+    try:
+        rows = {name: _rows(tables, name, first_line) for name in _FIELDS}
+        strings = {name: _strings(tables, name) for name in _STRINGS}
+        return Scan(lines=library.rocprof_scan_lines(tables), **rows, **strings)
+    finally:
+        library.rocprof_scan_free(tables)
+
+
+def _rows(tables: int, name: str, first_line: int) -> Rows:
+    fields = _FIELDS[name].split()
+    rows = _copy(tables, name).view([(field, np.int64) for field in fields])
+    if "line" in fields:
+        rows["line"] += first_line
+    return rows
+
+
+def _strings(tables: int, name: str) -> pa.StringArray:
+    offsets = _copy(tables, f"{name}.offsets").view(np.int32)
+    data = _copy(tables, f"{name}.data")
+    return pa.StringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(data))
+
+
+def _copy(tables: int, part: str) -> npt.NDArray[np.uint8]:
+    size = ctypes.c_size_t()
+    address = _library().rocprof_scan_part(tables, part.encode(), ctypes.byref(size))
+    copy = np.empty(size.value, np.uint8)
+    ctypes.memmove(copy.ctypes.data, address, size.value)
+    return copy
+
+
+@functools.cache
+def _library() -> ctypes.CDLL:
+    library = ctypes.CDLL(str(library_path("librocprof_py_scanner.so")))
+    pointer, size = ctypes.c_void_p, ctypes.c_size_t
+    signatures = {
+        "rocprof_scan": (pointer, [ctypes.c_char_p, size]),
+        "rocprof_scan_lines": (ctypes.c_int64, [pointer]),
+        "rocprof_scan_part": (pointer, [pointer, ctypes.c_char_p, ctypes.POINTER(size)]),
+        "rocprof_scan_free": (None, [pointer]),
+    }
+    for name, (result, arguments) in signatures.items():
+        function = getattr(library, name)
+        function.restype, function.argtypes = result, arguments
+    return library
