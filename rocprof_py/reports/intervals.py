@@ -1,0 +1,62 @@
+"""Sets of time, kept as sorted intervals that do not touch."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Intervals:
+    begin: Ints
+    end: Ints
+
+    @classmethod
+    def union_of(cls, begin: Ints, end: Ints) -> Intervals:
+        """The time that any of the given intervals covers. Empty and reversed ones cover none."""
+        lasting = end > begin
+        begin, end = begin[lasting], end[lasting]
+        if not len(begin):
+            return cls(begin, end)
+        order = np.argsort(begin, kind="stable")
+        begin, reach = begin[order], np.maximum.accumulate(end[order])
+        apart = begin[1:] > reach[:-1]
+        return cls(begin[np.append(True, apart)], reach[np.append(apart, True)])
+
+    def __or__(self, other: Intervals) -> Intervals:
+        return Intervals.union_of(np.append(self.begin, other.begin), np.append(self.end, other.end))
+
+    @property
+    def total(self) -> int:
+        return int((self.end - self.begin).sum())
+
+    def within(self, begin: Ints, end: Ints) -> Ints:
+        """How much of this set lies inside each of the given windows."""
+        return np.maximum(self._time_before(end) - self._time_before(begin), 0)
+
+    def outside(self, other: Intervals) -> int:
+        """How much of this set `other` does not cover."""
+        return self.total - int(other.within(self.begin, self.end).sum())
+
+    @cached_property
+    def _running_total(self) -> Ints:
+        return np.cumsum(self.end - self.begin)
+
+    def _time_before(self, times: Ints) -> Ints:
+        if not len(self.begin):
+            return np.zeros(len(times), np.int64)
+        last = np.searchsorted(self.begin, times, side="right") - 1
+        still_to_come = np.maximum(self.end[last] - times, 0)
+        return np.where(last >= 0, self._running_total[last] - still_to_come, 0)
+
+
+def count_between(sorted_times: Ints, begin: Ints, end: Ints) -> Ints:
+    """How many of `sorted_times` fall in each window, both ends included."""
+    counts = np.searchsorted(sorted_times, end, side="right") - np.searchsorted(sorted_times, begin)
+    return np.maximum(counts, 0)

@@ -1,0 +1,188 @@
+// One habit that `analyze` warns about per scenario, and the same work with the advice followed.
+// Usage: advice SCENARIO faulty|mended
+#include <hip/hip_runtime.h>
+
+#include <chrono>
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <map>
+#include <string>
+#include <thread>
+#include <vector>
+
+#define CHECK(call)                                                      \
+  do {                                                                   \
+    if (hipError_t error = (call); error != hipSuccess) {                \
+      std::fprintf(stderr, "%s: %s\n", #call, hipGetErrorString(error)); \
+      std::exit(1);                                                      \
+    }                                                                    \
+  } while (0)
+
+// The virtual GPU runs this for as many nanoseconds as its argument says.
+__global__ void vgpu_sleep(uint64_t nanoseconds) {}
+
+namespace {
+
+constexpr uint64_t kMicrosecond = 1000;
+constexpr uint64_t kMillisecond = 1000 * kMicrosecond;
+constexpr size_t kBufferBytes = 4 << 20;
+constexpr int kSteps = 12;
+
+struct Resources {
+  hipStream_t first, second, third;
+  char *device, *pinned;
+  std::vector<char> pageable = std::vector<char>(kBufferBytes, 1);
+};
+
+void launch(uint64_t nanoseconds, hipStream_t stream) { vgpu_sleep<<<1, 64, 0, stream>>>(nanoseconds); }
+
+void upload(Resources& r, const char* source, size_t bytes = kBufferBytes) {
+  CHECK(hipMemcpyAsync(r.device, source, bytes, hipMemcpyHostToDevice, r.first));
+}
+
+void pageable_copy(Resources& r, bool mended) {
+  for (int step = 0; step < kSteps; ++step) {
+    upload(r, mended ? r.pinned : r.pageable.data());
+    launch(200 * kMicrosecond, r.first);
+  }
+}
+
+void blocking_copy(Resources& r, bool mended) {
+  for (int step = 0; step < kSteps; ++step) {
+    if (mended) {
+      upload(r, r.pinned);
+    } else {
+      CHECK(hipMemcpy(r.device, r.pinned, kBufferBytes, hipMemcpyHostToDevice));
+    }
+    launch(200 * kMicrosecond, r.first);
+  }
+}
+
+// Newer runtimes do not wait for a memset of device memory, so this clears pinned memory.
+void blocking_memset(Resources& r, bool mended) {
+  for (int step = 0; step < kSteps; ++step) {
+    CHECK(mended ? hipMemsetAsync(r.pinned, 0, kBufferBytes, r.first) : hipMemset(r.pinned, 0, kBufferBytes));
+    launch(200 * kMicrosecond, r.first);
+  }
+}
+
+void tiny_copies(Resources& r, bool mended) {
+  constexpr size_t kPieces = 500, kPieceBytes = 256;
+  for (size_t piece = 0; piece < (mended ? 1 : kPieces); ++piece) {
+    upload(r, r.pinned, mended ? kPieces * kPieceBytes : kPieceBytes);
+  }
+  launch(200 * kMicrosecond, r.first);
+}
+
+void needless_sync(Resources& r, bool mended) {
+  for (int step = 0; step < 300; ++step) {
+    launch(50 * kMicrosecond, r.first);
+    if (!mended) CHECK(hipDeviceSynchronize());
+  }
+}
+
+// The host work that a framework spends on each launch.
+void prepare_launch() {
+  auto until = std::chrono::steady_clock::now() + std::chrono::microseconds(30);
+  while (std::chrono::steady_clock::now() < until) std::this_thread::yield();
+}
+
+void launch_many(hipStream_t stream) {
+  for (int kernel = 0; kernel < 100; ++kernel) {
+    prepare_launch();
+    launch(2 * kMicrosecond, stream);
+  }
+}
+
+void launch_bound(Resources& r, bool mended) {
+  if (!mended) {
+    for (int step = 0; step < kSteps; ++step) launch_many(r.first);
+    return;
+  }
+  hipGraph_t graph;
+  hipGraphExec_t ready;
+  CHECK(hipStreamBeginCapture(r.first, hipStreamCaptureModeGlobal));
+  launch_many(r.first);
+  CHECK(hipStreamEndCapture(r.first, &graph));
+  CHECK(hipGraphInstantiate(&ready, graph, nullptr, nullptr, 0));
+  for (int step = 0; step < kSteps; ++step) CHECK(hipGraphLaunch(ready, r.first));
+}
+
+void allocation_in_loop(Resources& r, bool mended) {
+  for (int step = 0; step < 100; ++step) {
+    void* scratch = nullptr;
+    if (!mended) CHECK(hipMalloc(&scratch, 16 * kBufferBytes));
+    launch(100 * kMicrosecond, r.first);
+    if (!mended) CHECK(hipFree(scratch));
+  }
+}
+
+void default_stream(Resources& r, bool mended) {
+  for (int step = 0; step < 4; ++step) {
+    launch(10 * kMillisecond, r.first);
+    launch(kMillisecond, mended ? r.third : nullptr);
+    launch(10 * kMillisecond, r.second);
+  }
+}
+
+void pinning(Resources& r, bool mended) {
+  char* buffer = r.pageable.data();
+  for (int step = 0; step < 4 * kSteps; ++step) {
+    if (!mended || step == 0) CHECK(hipHostRegister(buffer, kBufferBytes, hipHostRegisterDefault));
+    upload(r, buffer, kBufferBytes / 16);
+    launch(50 * kMicrosecond, r.first);
+    CHECK(hipStreamSynchronize(r.first));
+    if (!mended) CHECK(hipHostUnregister(buffer));
+  }
+}
+
+// Mended, the host prepares the next step while the GPU works on this one.
+void host_late(Resources& r, bool mended) {
+  for (int step = 0; step < 4; ++step) {
+    launch(40 * kMillisecond, r.first);
+    if (!mended) CHECK(hipStreamSynchronize(r.first));
+    std::this_thread::sleep_for(std::chrono::milliseconds(15));
+  }
+}
+
+void slow_host_function(hipStream_t, hipError_t, void*) {
+  std::this_thread::sleep_for(std::chrono::milliseconds(60));
+}
+
+// Mended, the slow function has a stream of its own and holds up no kernel.
+void work_waiting(Resources& r, bool mended) {
+  launch(kMillisecond, r.first);
+  CHECK(hipStreamAddCallback(mended ? r.second : r.first, slow_host_function, nullptr, 0));
+  launch(60 * kMillisecond, r.first);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const std::map<std::string, void (*)(Resources&, bool)> scenarios = {
+      {"pageable-async-copy", pageable_copy},
+      {"blocking-copy", blocking_copy},
+      {"blocking-memset", blocking_memset},
+      {"tiny-copies", tiny_copies},
+      {"needless-sync", needless_sync},
+      {"launch-bound", launch_bound},
+      {"allocation-in-loop", allocation_in_loop},
+      {"default-stream", default_stream},
+      {"pinning", pinning},
+      {"gap-host-late", host_late},
+      {"gap-queued", work_waiting},
+  };
+  if (argc != 3 || !scenarios.count(argv[1])) {
+    std::fprintf(stderr, "usage: advice SCENARIO faulty|mended\n");
+    return 2;
+  }
+  Resources r;
+  for (hipStream_t* stream : {&r.first, &r.second, &r.third}) CHECK(hipStreamCreate(stream));
+  CHECK(hipMalloc(&r.device, kBufferBytes));
+  CHECK(hipHostMalloc(&r.pinned, kBufferBytes));
+  scenarios.at(argv[1])(r, std::string(argv[2]) == "mended");
+  CHECK(hipDeviceSynchronize());
+  CHECK(hipHostFree(r.pinned));
+  CHECK(hipFree(r.device));
+}
