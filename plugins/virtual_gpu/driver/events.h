@@ -1,0 +1,47 @@
+// The driver's events, on which the runtime's threads sleep until a signal changes.
+#pragma once
+
+#include <condition_variable>
+#include <list>
+#include <mutex>
+#include <unordered_map>
+#include <vector>
+
+#include "driver/kfd_abi.h"
+
+namespace vgpu {
+
+class Events {
+ public:
+  // These return 0 or an errno.
+  int create(kfd::CreateEvent& request);
+  int destroy(uint32_t id);
+  int set(uint32_t id);
+  int reset(uint32_t id);
+  int wait(kfd::WaitEvents& request);
+
+ private:
+  struct Event {
+    bool auto_reset;
+    bool is_set = false;
+    uint64_t age = 1;  // grows each time the event is set
+  };
+
+  struct Waiter {
+    const kfd::WaitEvents& request;
+    std::vector<bool> seen;
+    std::condition_variable wake = {};
+
+    bool is_satisfied() const;
+  };
+
+  bool wake_waiters(uint32_t id);
+  bool take_if_set(const kfd::EventData& wanted);
+  void sleep(Waiter& waiter, std::unique_lock<std::mutex>& lock);
+
+  std::mutex mutex_;
+  std::unordered_map<uint32_t, Event> events_;
+  std::list<Waiter*> waiters_;
+};
+
+}  // namespace vgpu

@@ -1,0 +1,117 @@
+#include "engine/aql_queue.h"
+
+#include "clock.h"
+#include "counters/pm4.h"
+#include "kernels/launch.h"
+#include "log.h"
+
+namespace vgpu {
+namespace {
+
+uint8_t type_of(uint16_t header) { return header & 0xff; }
+
+}  // namespace
+
+bool AqlQueue::step() {
+  const bool retired = retire_kernel();
+  return take_packet() || retired;
+}
+
+bool AqlQueue::retire_kernel() {
+  if (running_.empty() || running_.begin()->first > now_ns()) return false;
+  const auto [end_ns, kernel] = *running_.begin();
+  running_.erase(running_.begin());
+  gpu_.counters.count_waves(kernel.counted_waves);
+  complete(kernel.completion_signal, kernel.start_ns, end_ns);
+  return true;
+}
+
+bool AqlQueue::take_packet() {
+  if (!has_announced_packets()) return false;
+  auto* slot = reinterpret_cast<aql::Packet*>(ring_ + position_ * sizeof(aql::Packet) % ring_bytes_);
+  const uint16_t header = load_acquire(&slot->any.header);
+  if (type_of(header) == aql::kInvalid) return false;  // reserved, not yet written
+  if ((header & aql::kBarrierBit) && !running_.empty()) return false;
+
+  const aql::Packet packet = *slot;
+  if (packet_start_ns_ == 0) packet_start_ns_ = now_ns();
+  if (!process(packet)) return false;
+
+  log(LogLevel::kPackets, "GPU %u queue %u packet %lu: header %#x, signal %#lx", gpu_.index, id_, position_,
+      header, packet.any.completion_signal);
+  store_release<uint16_t>(&slot->any.header, aql::kInvalid);
+  advance(1);
+  if (type_of(header) != aql::kDispatch) complete(packet.any.completion_signal, packet_start_ns_, now_ns());
+  packet_start_ns_ = 0;
+  return true;
+}
+
+bool AqlQueue::process(const aql::Packet& packet) {
+  const uint8_t type = type_of(packet.any.header);
+  if (type == aql::kDispatch) return launch(packet.dispatch);
+  if (type == aql::kBarrierAnd || type == aql::kBarrierOr)
+    return is_open(packet.barrier, type == aql::kBarrierAnd);
+  if (type == aql::kVendor && packet.any.format == aql::kBarrierValue) return is_open(packet.barrier_value);
+  if (type == aql::kVendor && packet.any.format == aql::kPm4) return run_commands(packet.pm4);
+  fault("malformed AQL packet on GPU %u: header %#x, format %u", gpu_.index, packet.any.header,
+        packet.any.format);
+}
+
+bool AqlQueue::launch(const aql::Dispatch& dispatch) {
+  const uint64_t start_ns = now_ns();
+  const auto duration_ns = run_kernel(gpu_, dispatch);
+  if (!duration_ns) return false;
+  const uint64_t end_ns = start_ns + *duration_ns;
+  gpu_.counters.count_busy_time(start_ns, end_ns);
+  running_.insert({end_ns, {start_ns, is_counting_ ? wave_count(dispatch) : 0, dispatch.completion_signal}});
+  return true;
+}
+
+bool AqlQueue::is_open(const aql::Barrier& barrier, bool needs_all) const {
+  unsigned pending = 0, done = 0;
+  for (const uint64_t signal : barrier.dep_signal) {
+    if (signal) ++(signal_value(signal) == 0 ? done : pending);
+  }
+  return pending == 0 || (!needs_all && done > 0);
+}
+
+bool AqlQueue::is_open(const aql::BarrierValue& barrier) const {
+  if (!barrier.signal) return true;
+  const int64_t value = signal_value(barrier.signal) & barrier.mask;
+  switch (barrier.cond) {
+    case aql::kEqual:
+      return value == barrier.value;
+    case aql::kNotEqual:
+      return value != barrier.value;
+    case aql::kLess:
+      return value < barrier.value;
+    case aql::kGreaterOrEqual:
+      return value >= barrier.value;
+  }
+  fault("malformed barrier on GPU %u: condition %u", gpu_.index, barrier.cond);
+}
+
+bool AqlQueue::run_commands(const aql::Pm4& packet) {
+  Pm4Context context{gpu_, running_.empty(), is_counting_, command_position_};
+  return run_command_buffer(context, packet.jump);
+}
+
+int64_t AqlQueue::signal_value(uint64_t signal) const {
+  return load_acquire(&gpu_.at<aql::Signal>(signal)->value);
+}
+
+void AqlQueue::complete(uint64_t handle, uint64_t start_ns, uint64_t end_ns) {
+  if (!handle) return;
+  auto* signal = gpu_.at<aql::Signal>(handle);
+  if (reinterpret_cast<const aql::QueueTail*>(read_pointer_)->queue_properties & aql::kProfilingEnabled) {
+    signal->start_ts = gpu_ticks(gpu_.index, start_ns);
+    signal->end_ts = gpu_ticks(gpu_.index, end_ns);
+  }
+  // The signal may be freed as soon as its value has changed.
+  const bool has_event = signal->event_mailbox_ptr != 0;
+  const uint32_t event = signal->event_id;
+  __atomic_fetch_sub(&signal->value, 1, __ATOMIC_SEQ_CST);
+  if (has_event) gpu_.events.set(event);
+}
+
+}  // namespace vgpu

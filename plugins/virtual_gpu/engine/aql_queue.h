@@ -1,0 +1,44 @@
+// A compute queue: kernels, barriers and PM4 command buffers.
+#pragma once
+
+#include <map>
+
+#include "engine/aql_abi.h"
+#include "engine/queue.h"
+
+namespace vgpu {
+
+class AqlQueue : public Queue {
+ public:
+  using Queue::Queue;
+
+  bool step() override;
+  uint64_t next_deadline_ns() const override { return running_.empty() ? kNever : running_.begin()->first; }
+
+ private:
+  struct RunningKernel {
+    uint64_t start_ns;
+    uint64_t counted_waves;
+    uint64_t completion_signal;
+  };
+
+  bool retire_kernel();
+  bool take_packet();
+
+  // Each returns false while the packet has to wait.
+  bool process(const aql::Packet& packet);
+  bool launch(const aql::Dispatch& dispatch);
+  bool is_open(const aql::Barrier& barrier, bool needs_all) const;
+  bool is_open(const aql::BarrierValue& barrier) const;
+  bool run_commands(const aql::Pm4& packet);
+
+  int64_t signal_value(uint64_t signal) const;
+  void complete(uint64_t signal, uint64_t start_ns, uint64_t end_ns);
+
+  std::multimap<uint64_t, RunningKernel> running_;  // by end time
+  uint64_t packet_start_ns_ = 0;
+  uint32_t command_position_ = 0;  // where the current command buffer resumes
+  bool is_counting_ = false;
+};
+
+}  // namespace vgpu

@@ -1,0 +1,19 @@
+// The machine that the virtual GPU poses as: a gfx90a with 104 compute units.
+#pragma once
+
+#include <cstdint>
+
+namespace vgpu {
+
+constexpr unsigned kShaderEngines = 8;
+constexpr unsigned kUnitsPerEngine = 13;
+constexpr unsigned kSimdsPerUnit = 4;
+constexpr unsigned kWaveSize = 64;
+constexpr unsigned kShaderClockMhz = 1000;  // a cycle is a nanosecond
+constexpr uint64_t kDeviceMemoryBytes = uint64_t{64} << 30;
+constexpr uint64_t kPageBytes = 4096;
+
+// The driver names GPUs by an id other than 0, which is the CPU's.
+constexpr uint32_t kFirstGpuId = 0x1000;
+
+}  // namespace vgpu

@@ -1,0 +1,51 @@
+#include "kernels/host_kernels.h"
+
+#include <dlfcn.h>
+
+#include <algorithm>
+
+#include "engine/gpu.h"
+#include "kernels/code_object.h"
+#include "log.h"
+
+namespace vgpu {
+namespace {
+
+struct Launch : VgpuLaunch {
+  const Gpu* gpu;
+  uint64_t descriptor;
+};
+
+void* reach_memory(const VgpuLaunch* launch, uint64_t address, uint64_t bytes) {
+  return static_cast<const Launch*>(launch)->gpu->at(address, bytes);
+}
+
+uint64_t find_global(const VgpuLaunch* public_part, const char* name) {
+  const auto* launch = static_cast<const Launch*>(public_part);
+  const auto symbol = CodeObject::around(*launch->gpu, launch->descriptor)->symbol_named(name);
+  return symbol ? symbol->address : 0;
+}
+
+void* open_library(const char* path) {
+  void* library = dlopen(path, RTLD_NOW);
+  if (!library) fault("cannot load ROCPROF_PY_VIRTUAL_GPU_KERNELS: %s", dlerror());
+  return library;
+}
+
+}  // namespace
+
+VgpuHostKernel* find_host_kernel(const std::string& kernel_name) {
+  if (!settings().host_kernels) return nullptr;
+  static void* const library = open_library(settings().host_kernels);
+  return reinterpret_cast<VgpuHostKernel*>(dlsym(library, ("vgpu_host_" + kernel_name).c_str()));
+}
+
+uint64_t run_host_kernel(VgpuHostKernel* function, const Gpu& gpu, const aql::Dispatch& dispatch) {
+  const void* arguments = dispatch.kernarg_address ? gpu.at(dispatch.kernarg_address) : nullptr;
+  Launch launch{{arguments, {}, {}, reach_memory, find_global}, &gpu, dispatch.kernel_object};
+  std::copy_n(dispatch.grid_size, 3, launch.grid);
+  std::copy_n(dispatch.workgroup_size, 3, launch.workgroup);
+  return function(&launch);
+}
+
+}  // namespace vgpu

@@ -1,0 +1,58 @@
+#include "kernels/launch.h"
+
+#include <algorithm>
+
+#include "clock.h"
+#include "hardware.h"
+#include "kernels/blits.h"
+#include "kernels/host_kernels.h"
+#include "log.h"
+
+namespace vgpu {
+namespace {
+
+constexpr uint64_t kDefaultDurationNs = 1000;
+constexpr uint64_t kLongestDurationNs = uint64_t{1} << 60;
+constexpr uint64_t kLargestWorkgroup = 1024;
+
+uint64_t divide_up(uint64_t amount, uint64_t unit) { return (amount + unit - 1) / unit; }
+
+uint64_t workgroup_items(const aql::Dispatch& dispatch) {
+  return uint64_t{dispatch.workgroup_size[0]} * dispatch.workgroup_size[1] * dispatch.workgroup_size[2];
+}
+
+uint64_t run_user_kernel(const Gpu& gpu, const Kernel& kernel, const aql::Dispatch& dispatch) {
+  const uint64_t asked_ns = kernel.host_function ? run_host_kernel(kernel.host_function, gpu, dispatch) : 0;
+  if (kernel.sleeps && dispatch.kernarg_address) return *gpu.at<uint64_t>(dispatch.kernarg_address);
+  return asked_ns ? asked_ns : kDefaultDurationNs;
+}
+
+}  // namespace
+
+std::optional<uint64_t> run_kernel(Gpu& gpu, const aql::Dispatch& dispatch) {
+  const uint64_t items = workgroup_items(dispatch);
+  if (items == 0 || items > kLargestWorkgroup) fault("workgroup of %lu items on GPU %u", items, gpu.index);
+  const Kernel& kernel = gpu.kernels.find(gpu, dispatch.kernel_object);
+  log(LogLevel::kPackets, "GPU %u launches '%s'", gpu.index, kernel.name.c_str());
+  if (!kernel.name.empty() && !kernel.is_hip_blit) {
+    return std::clamp(run_user_kernel(gpu, kernel, dispatch), kNsPerTick, kLongestDurationNs);
+  }
+
+  const uint64_t start_ns = now_ns();
+  if (!kernel.is_hip_blit) {
+    run_hsa_blit(gpu, dispatch);
+  } else if (!run_hip_blit(gpu, kernel, dispatch)) {
+    return std::nullopt;
+  }
+  return std::max(now_ns() - start_ns, kDefaultDurationNs);
+}
+
+uint64_t wave_count(const aql::Dispatch& dispatch) {
+  uint64_t workgroups = 1;
+  for (int axis = 0; axis < 3; ++axis) {
+    workgroups *= divide_up(dispatch.grid_size[axis], dispatch.workgroup_size[axis]);
+  }
+  return workgroups * divide_up(workgroup_items(dispatch), kWaveSize);
+}
+
+}  // namespace vgpu

@@ -1,0 +1,16 @@
+// What a dispatch does and how long it lasts.
+#pragma once
+
+#include <optional>
+
+#include "engine/aql_abi.h"
+#include "engine/gpu.h"
+
+namespace vgpu {
+
+// Has the kernel's effect on memory and returns its duration in ns, or nothing while it waits for a value.
+std::optional<uint64_t> run_kernel(Gpu& gpu, const aql::Dispatch& dispatch);
+
+uint64_t wave_count(const aql::Dispatch& dispatch);
+
+}  // namespace vgpu

@@ -1,0 +1,18 @@
+// What the environment asks of the virtual GPU. docs/virtual-gpu.md lists the variables.
+#pragma once
+
+namespace vgpu {
+
+constexpr unsigned kMaxGpus = 16;
+
+struct Settings {
+  unsigned gpu_count;
+  unsigned counter_bits;
+  unsigned log_level;
+  bool private_memory;       // the CPU cannot dereference device memory, as with a small PCIe BAR
+  const char* host_kernels;  // path of a library, or null
+};
+
+const Settings& settings();
+
+}  // namespace vgpu

@@ -1,0 +1,138 @@
+"""The real ROCm runtimes of this machine, and the programs of tests/programs built for them.
+
+Nothing here needs pytest, so the benchmarks use it too.
+"""
+
+import fcntl
+import functools
+import hashlib
+import os
+import shutil
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from rocprof_py.capture.virtual_gpu import ARCHITECTURE, virtual_gpu_environment
+
+ROOT = Path(__file__).resolve().parents[2]
+PROGRAMS = ROOT / "tests" / "programs"
+CACHE = ROOT / "build" / "programs"
+HIP_FLAGS = [f"--offload-arch={ARCHITECTURE}", "-std=c++17", "-O1", "-fPIC"]
+
+
+@dataclass(frozen=True)
+class Runtime:
+    """HIP and HSA as hipcc finds them (no prefix), or as installed under `prefix`."""
+
+    name: str
+    prefix: Path | None = None
+
+    def why_missing(self):
+        if not shutil.which("hipcc"):
+            return "hipcc is not installed"
+        if self.prefix and not (self.prefix / "lib" / "libamdhip64.so").exists():
+            return f"no second HIP runtime in {self.prefix}; set ROCPROF_PY_TEST_ROCM"
+        return None
+
+    @property
+    def include_flags(self):
+        """For a host compiler to find this runtime's HSA headers."""
+        return [f"-I{self.prefix / 'include'}"] if self.prefix else []
+
+    @property
+    def link_flags(self):
+        if not self.prefix:
+            return []
+        lib = self.prefix / "lib"
+        return [f"-L{lib}", f"-Wl,-rpath,{lib}", "-Wl,--allow-shlib-undefined"]
+
+    def program(self, name, *link_flags):
+        """The executable of tests/programs/NAME.hip, or of a path. It finds this runtime by itself."""
+        source = _source(name, ".hip")
+        compiled = _build(source, ".o", ["hipcc", *HIP_FLAGS, "-c", source])
+        # An object from an older hipcc runs on a newer runtime, so only the link differs.
+        libraries = [*self.link_flags, *link_flags, "-Wl,--as-needed", "-lamdhip64", "-lhsa-runtime64"]
+        linker = ["g++", "-pthread"] if self.prefix else ["hipcc", HIP_FLAGS[0], "-pthread"]
+        return _build(source, "", [*linker, compiled, *libraries, "-ldl"])
+
+    def hsa_program(self, name):
+        """The executable of tests/programs/NAME.cpp, which uses HSA alone and this runtime's headers."""
+        source = _source(name, ".cpp")
+        flags = ["-std=c++17", "-pthread", *self.include_flags, *self.link_flags]
+        return _build(source, "", ["g++", *flags, source, "-lhsa-runtime64", "-ldl"])
+
+    def environment(self, **variables):
+        """This process's environment, in which a library that is opened by name (hip-python) is this runtime's."""
+        environment = dict(os.environ)
+        if self.prefix:
+            folders = [str(self.prefix / "lib"), *filter(None, [environment.get("LD_LIBRARY_PATH")])]
+            environment["LD_LIBRARY_PATH"] = ":".join(folders)
+        return environment | {name: str(value) for name, value in variables.items()}
+
+    def run(self, *command, gpus=None, check=True, timeout=120, **variables):
+        """Runs a command on the virtual GPU with no profiler. Keywords in capitals are variables."""
+        environment = self.environment(**variables)
+        environment |= virtual_gpu_environment(gpus, environment)
+        result = subprocess.run(
+            list(map(str, command)), env=environment, capture_output=True, text=True, timeout=timeout
+        )
+        assert not check or result.returncode == 0, (
+            f"exit {result.returncode}\n{result.stdout}{result.stderr}"
+        )
+        return result
+
+
+SYSTEM = Runtime("system")
+CONDA = Runtime("conda", Path(os.environ.get("ROCPROF_PY_TEST_ROCM") or ROOT / ".venv" / "rocm").resolve())
+RUNTIMES = [SYSTEM, CONDA]
+
+
+def available_runtimes():
+    return [runtime for runtime in RUNTIMES if not runtime.why_missing()]
+
+
+def code_object(name, *flags):
+    """The kernels of tests/programs/NAME.hip, for hipModuleLoad."""
+    source = _source(name, ".hip")
+    return _build(source, ".hsaco", ["hipcc", *HIP_FLAGS, *flags, "--genco", source])
+
+
+def host_library(name, *flags):
+    """tests/programs/NAME.cpp as a shared library, such as one of host functions for the virtual GPU."""
+    source = _source(name, ".cpp")
+    return _build(source, ".so", ["g++", "-std=c++17", "-O2", "-shared", "-fPIC", *flags, source])
+
+
+def _source(name, suffix):
+    return name if isinstance(name, Path) else PROGRAMS / f"{name}{suffix}"
+
+
+def _build(source, suffix, command):
+    """Runs the command once for each content of the source and its headers, even among parallel workers."""
+    command = [*map(str, command), f"-I{ROOT / 'plugins'}"]
+    digest = hashlib.sha256(repr((command, _compiler_stamp())).encode() + _text_with_headers(source))
+    output = CACHE / digest.hexdigest()[:16] / f"{source.stem}{suffix}"
+    output.parent.mkdir(parents=True, exist_ok=True)
+    with (output.parent / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not output.exists():
+            partial = output.with_name("partial" + suffix)
+            environment = os.environ | {"HIP_PLATFORM": "amd"}
+            result = subprocess.run(
+                [*command, "-o", partial], env=environment, capture_output=True, text=True
+            )
+            assert result.returncode == 0, f"cannot build {source.name}:\n{result.stdout}{result.stderr}"
+            partial.rename(output)
+    return output
+
+
+def _text_with_headers(source):
+    text = source.read_bytes()
+    names = [line.split(b'"')[1].decode() for line in text.splitlines() if line.startswith(b'#include "')]
+    candidates = [folder / name for name in names for folder in (source.parent, ROOT / "plugins")]
+    return text + b"".join(_text_with_headers(header) for header in candidates if header.exists())
+
+
+@functools.cache
+def _compiler_stamp():
+    return [os.stat(path).st_mtime for path in map(shutil.which, ["hipcc", "g++"]) if path]
