@@ -1,6 +1,7 @@
 #include "settings.h"
 
 #include <algorithm>
+#include <climits>
 #include <cstdlib>
 
 namespace vgpu {
@@ -11,7 +12,8 @@ const char* text(const char* variable) {
   return value && *value ? value : nullptr;
 }
 
-unsigned number(const char* variable, long fallback, long lowest, long highest) {
+template <typename Number = unsigned>
+Number number(const char* variable, long fallback, long lowest, long highest) {
   const char* value = text(variable);
   return std::clamp(value ? std::atol(value) : fallback, lowest, highest);
 }
@@ -22,6 +24,7 @@ const Settings& settings() {
   static const Settings read_once = {
       number("ROCPROF_PY_VIRTUAL_GPUS", 2, 1, kMaxGpus),
       number("ROCPROF_PY_VIRTUAL_GPU_COUNTER_BITS", 64, 8, 64),
+      number<long>("ROCPROF_PY_VIRTUAL_GPU_COUNTER_START", 0, 0, LONG_MAX),
       number("ROCPROF_PY_VIRTUAL_GPU_LOG", 0, 0, 3),
       number("ROCPROF_PY_VIRTUAL_GPU_PRIVATE_MEMORY", 0, 0, 1) == 1,
       text("ROCPROF_PY_VIRTUAL_GPU_KERNELS"),

@@ -30,7 +30,7 @@ uint64_t count_per_wave(BlockId block, uint32_t event) {
   for (const auto& rate : kSpecialRates) {
     if (rate.block == block && rate.event == event) return rate.per_wave;
   }
-  return event + 1;
+  return event;
 }
 
 uint32_t key(const Block& block, unsigned slot, unsigned unit) { return block.id << 16 | slot << 8 | unit; }
@@ -113,7 +113,7 @@ void Counters::control(uint32_t command) {
   is_running_ = state == pm4::kRun;
   const uint64_t width_mask = UINT64_MAX >> (64 - settings().counter_bits);
   for (auto& [key, counter] : selected_) {
-    if (state == pm4::kReset) counter.value = counter.latched = 0;
+    if (state == pm4::kReset) counter.value = settings().counter_start;
     if (command & pm4::kLatch) counter.latched = counter.value & width_mask;
   }
 }
