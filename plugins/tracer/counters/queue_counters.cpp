@@ -1,0 +1,81 @@
+#include "counters/queue_counters.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "counters/waiting.h"
+
+namespace tracer::counters {
+namespace {
+
+hsa::Packet signalling(hsa::Packet packet, const PolledSignal& signal) {
+  packet.pm4.completion_signal = signal.handle();
+  return packet;
+}
+
+hsa::Packet timestamp_packet(const PolledSignal& signal) {
+  return hsa::barrier_packet(hsa::kBarrierBit, signal.handle());
+}
+
+}  // namespace
+
+bool QueueCounters::surround(const Dispatch& dispatch, Submission& submission) {
+  if (!gpu_.prepare(dispatch.recorded)) return false;
+  try {
+    Slot& slot = take_slot();
+    slot.counted = dispatch.recorded;
+    slot.dispatch_index = dispatch.index;
+    const bool gated = slot.gate && add_gate(slot, submission);
+    add_measurements(slot, submission);
+    ring_.submit(&slot);
+    return gated;
+  } catch (const Unavailable& error) {
+    gpu_.give_up(error.what());
+    return false;
+  }
+}
+
+void QueueCounters::note_other_packet(const hsa::Packet& packet) {
+  const auto& signals = packet.barrier.dep_signal;
+  const bool depends =
+      std::any_of(std::begin(signals), std::end(signals), [](hsa::Signal s) { return s.handle != 0; });
+  may_block_ |= depends || packet.type() != hsa::kBarrierAndPacket;
+}
+
+// The submitter frees slots itself, so when all are in flight it waits for the GPU alone.
+Slot& QueueCounters::take_slot() {
+  if (Slot* slot = ring_.take()) return *slot;
+  Backoff backoff;
+  while (true) {
+    harvest();
+    if (Slot* slot = ring_.take()) return *slot;
+    if (!ring_.grow(gpu_.program(), gpu_.mode())) backoff.sleep();
+  }
+}
+
+bool QueueCounters::add_gate(Slot& slot, Submission& submission) {
+  if (gpu_.turns().request(ring_, *slot.gate, std::exchange(may_block_, false))) return false;
+  hsa::Packet wait = hsa::barrier_packet(hsa::kBarrierBit, {});
+  wait.barrier.dep_signal[0] = slot.gate->open.handle();
+  submission.before.push_back(timestamp_packet(slot.gate->reached));
+  submission.before.push_back(wait);
+  return true;
+}
+
+void QueueCounters::add_measurements(const Slot& slot, Submission& submission) {
+  submission.packet.dispatch.header |= hsa::kBarrierBit;
+  if (!slot.counted) {
+    submission.before.push_back(timestamp_packet(slot.began));
+    submission.after.push_back(timestamp_packet(slot.ended));
+  } else if (gpu_.mode() == Mode::kSerial) {
+    submission.before.push_back(signalling(slot.first->start, slot.began));
+    submission.after.push_back(slot.last->read);
+    submission.after.push_back(signalling(slot.last->stop, slot.ended));
+  } else {
+    if (!std::exchange(enabled_, true)) submission.before.push_back(gpu_.program().enable_packet());
+    submission.before.push_back(signalling(slot.first->read, slot.began));
+    submission.after.push_back(signalling(slot.last->read, slot.ended));
+  }
+}
+
+}  // namespace tracer::counters

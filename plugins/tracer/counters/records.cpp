@@ -1,0 +1,75 @@
+#include "counters/records.h"
+
+#include "hsa/functions.h"
+#include "spool/writer.h"
+
+namespace tracer::counters {
+namespace {
+
+constexpr uint16_t kLayoutRecord = spool::kFirstCounterKind;
+constexpr uint16_t kValuesRecord = spool::kFirstCounterKind + 1;
+constexpr uint16_t kOtherWorkRecord = spool::kFirstCounterKind + 2;
+
+enum AgentSize : uint32_t {
+  kWavesPerUnit = 0xA00A,
+  kSimdsPerUnit = 0xA00B,
+  kShaderEngines = 0xA00C,
+  kArraysPerEngine = 0xA00D,
+  kDies = 0xA111,
+};
+
+uint64_t size_of(const Gpu& gpu, uint32_t attribute) {
+  uint32_t size = 0;
+  // Runtimes that cannot tell the number of dies support only GPUs with one.
+  return hsa::agent_get_info(gpu.agent, attribute, &size) == hsa::kSuccess ? size : attribute == kDies;
+}
+
+}  // namespace
+
+RecordWriter::RecordWriter(const Gpu& gpu, const Program& program, Mode mode)
+    : gpu_(gpu), program_(program), mode_(mode), totals_(program.cells()) {
+  const size_t most_words = 1 + 2 * program.columns().size();
+  if (most_words > spool::kMostWords)
+    throw Unavailable("too many values for one kernel; ask for fewer metrics");
+  words_.reserve(most_words);
+}
+
+void RecordWriter::write_layout() const {
+  std::vector<uint64_t> words{gpu_.compute_units,
+                              size_of(gpu_, kSimdsPerUnit),
+                              size_of(gpu_, kShaderEngines),
+                              size_of(gpu_, kArraysPerEngine),
+                              size_of(gpu_, kDies),
+                              size_of(gpu_, hsa::kAgentWavefrontSize),
+                              size_of(gpu_, kWavesPerUnit),
+                              program_.columns().size()};
+  for (const Column& column : program_.columns()) {
+    words.push_back(column.wanted | uint64_t{column.instance} << 16 | uint64_t{column.die} << 32 |
+                    uint64_t{column.sample} << 48);
+  }
+  const spool::Record record{kLayoutRecord, static_cast<uint16_t>(gpu_.index),
+                             spool::add_string(gpu_.architecture)};
+  spool::write(record, words.data(), words.size());
+}
+
+void RecordWriter::write_finished(const Slot& slot, uint32_t queue_id) {
+  spool::Record record{slot.counted ? kValuesRecord : kOtherWorkRecord, static_cast<uint16_t>(gpu_.index),
+                       slot.dispatch_index, slot.began.ticks().start, slot.ended.ticks().end};
+  words_.assign(1, queue_id);
+  if (slot.counted) append_values(slot);
+  spool::write(record, words_.data(), words_.size());
+}
+
+void RecordWriter::append_values(const Slot& slot) {
+  const size_t columns = program_.columns().size();
+  words_.resize(1 + (mode_ == Mode::kSerial ? columns : 2 * columns));
+  uint64_t* values = words_.data() + 1;
+  if (mode_ == Mode::kSerial) {
+    for (const Cell& cell : program_.cells()) values[cell.column] += slot.last->output[cell.word];
+    return;
+  }
+  totals_.measure({slot.first->output, slot.began.ticks()}, {slot.last->output, slot.ended.ticks()}, values,
+                  values + columns);
+}
+
+}  // namespace tracer::counters

@@ -1,0 +1,1 @@
+"""Hardware counters: definitions, expressions, input files, passes and their results."""

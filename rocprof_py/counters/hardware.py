@@ -1,0 +1,102 @@
+"""Facts about GPU architectures and products, from schemas/counters/hardware.yaml."""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import yaml
+
+from rocprof_py.resources import schema_path
+
+CONSTANTS = (
+    *("CU_NUM", "SIMD_NUM", "SE_NUM", "XCC_NUM", "MAX_WAVE_SIZE"),
+    *("cu_count", "simd_count", "simd_per_cu", "array_count", "simd_arrays_per_engine", "num_xcc"),
+    *("num_shader_banks", "wave_front_size", "max_waves_per_cu", "max_waves_per_simd", "cu_per_simd_array"),
+)
+
+
+@dataclass(frozen=True)
+class Block:
+    """A kind of hardware unit. Each instance counts `slots` events at once."""
+
+    slots: int
+    instances: int = 1
+
+
+@dataclass(frozen=True)
+class GpuShape:
+    """The sizes that formulas refer to."""
+
+    compute_units: int
+    simds_per_unit: int
+    shader_engines: int
+    arrays_per_engine: int
+    dies: int
+    wave_size: int
+    waves_per_unit: int
+
+    def constants(self) -> dict[str, float]:
+        simds = self.compute_units * self.simds_per_unit
+        arrays = self.shader_engines * self.arrays_per_engine
+        values = (
+            *(self.compute_units, simds, self.shader_engines, self.dies, self.wave_size),
+            *(self.compute_units, simds, self.simds_per_unit, arrays, self.arrays_per_engine, self.dies),
+            *(self.shader_engines, self.wave_size, self.waves_per_unit),
+            self.waves_per_unit // max(self.simds_per_unit, 1),
+            -(-self.compute_units // max(arrays, 1)),
+        )
+        return {name: float(value) for name, value in zip(CONSTANTS, values, strict=True) if value}
+
+
+@cache
+def read_schema(name: str) -> Any:
+    loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+    return yaml.load(schema_path(f"counters/{name}").read_bytes(), loader)
+
+
+def normal_architecture(name: str) -> str:
+    """`gfx90a` from `GFX90A` or `gfx90a:sramecc+:xnack-`."""
+    return name.strip().lower().partition(":")[0]
+
+
+def family_of(architecture: str) -> str:
+    """`gfx9` from `gfx90a`, `gfx11` from `gfx1100`; a family's name stays."""
+    return architecture[:-2] if re.fullmatch(r"gfx\d{2,3}[0-9a-f]", architecture) else architecture
+
+
+def blocks_of(architecture: str) -> dict[str, Block]:
+    tables = read_schema("hardware.yaml")["blocks"]
+    merged = {**tables["any"], **tables.get(family_of(architecture), {}), **tables.get(architecture, {})}
+    return {name: Block(**sizes) for name, sizes in merged.items()}
+
+
+def _product(architecture: str, compute_units: int | None, name: str) -> dict[str, Any] | None:
+    products: list[dict[str, Any]] = [
+        product
+        for product in read_schema("hardware.yaml")["products"]
+        if product["architecture"] == architecture and compute_units in (None, product["compute_units"])
+    ]
+    named = [product for product in products if product["name"].lower() in name.lower()]
+    return next(iter(named or products), None)
+
+
+def peak_bandwidth(architecture: str, compute_units: int | None, name: str = "") -> float | None:
+    """The published memory bandwidth in GB/s of what ROCm shows as one GPU."""
+    product = _product(architecture, compute_units, name)
+    return float(product["bandwidth"]) if product else None
+
+
+def published_shape(architecture: str, compute_units: int | None) -> GpuShape:
+    """The sizes of a GPU that a trace only names. What is unknown is 0."""
+    product = _product(architecture, compute_units, "") or {}
+    wide_waves = family_of(architecture) in ("gfx8", "gfx9")
+    return GpuShape(
+        compute_units=compute_units or 0,
+        simds_per_unit=4 if wide_waves else 2,
+        shader_engines=product.get("shader_engines", 0) if compute_units else 0,
+        arrays_per_engine=1 if wide_waves else 2,
+        dies=product.get("dies", 0 if architecture.startswith(("gfx94", "gfx95")) else 1),
+        wave_size=64 if wide_waves else 32,
+        waves_per_unit=0,
+    )
