@@ -28,9 +28,10 @@ struct FileHeader {
   std::atomic<uint64_t> paused;
   std::atomic<uint64_t> last_string_id;
   std::atomic<uint64_t> last_function_code;
+  std::atomic<uint64_t> last_range_id;
   alignas(128) std::atomic<uint64_t> last_correlation_id;
   alignas(64) std::atomic<uint64_t> dispatch_count;
-  std::atomic<uint64_t> recorded_dispatch_count;
+  std::atomic<uint64_t> paused_dispatch_count;
 };
 
 // One thread writes a chunk: entries grow up from this header, and their payloads down from the end.

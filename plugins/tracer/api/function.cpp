@@ -1,0 +1,124 @@
+#include "api/function.h"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <sstream>
+
+#include "api/memory.h"
+#include "api/strings.h"
+#include "spool/writer.h"
+
+namespace tracer {
+namespace {
+
+// A row is `NAME RELEASE RESULT FIELD...`.
+constexpr size_t kFirstField = 3;
+
+bool matches_any(const std::string& name, const char* patterns) {
+  std::istringstream list(patterns);
+  for (std::string pattern; std::getline(list, pattern, ',');) {
+    if (fnmatch(pattern.c_str(), name.c_str(), 0) == 0) return true;
+  }
+  return false;
+}
+
+bool is_selected(const std::string& domain, const std::string& name) {
+  const char* wanted = getenv(domain == "hip" ? "ROCPROF_PY_HIP_FUNCTIONS" : "ROCPROF_PY_HSA_FUNCTIONS");
+  const char* excluded = getenv("ROCPROF_PY_EXCLUDED_FUNCTIONS");
+  return (wanted == nullptr || matches_any(name, wanted)) &&
+         (excluded == nullptr || !matches_any(name, excluded));
+}
+
+template <typename Value>
+uint64_t load_as(const char* place) {
+  Value value;
+  memcpy(&value, place, sizeof value);
+  return value;
+}
+
+uint64_t load(const char* place, uint8_t size) {
+  switch (size) {
+    case 8:
+      return load_as<uint64_t>(place);
+    case 4:
+      return load_as<uint32_t>(place);
+    case 2:
+      return load_as<uint16_t>(place);
+    default:
+      return load_as<uint8_t>(place);
+  }
+}
+
+}  // namespace
+
+ApiFunction::ApiFunction(const std::string& domain, const std::string& name, const Row* row)
+    : name_(name), has_parent_(domain == "hsa"), selected_(is_selected(domain, name)) {
+  const std::string result = row != nullptr ? (*row)[2] : "none";
+  returns_status_ = result == "status";
+  signature_ = domain + " " + name + " " + result;
+  for (size_t i = kFirstField; row != nullptr && i < row->size(); ++i) {
+    if (add_field((*row)[i])) signature_ += " " + (*row)[i];
+  }
+}
+
+// `NAME:TYPE:OFFSET[:INNER]`, where the type is `text`, or a letter and a number of bits.
+bool ApiFunction::add_field(const std::string& description) {
+  char type[8] = {};
+  Field field{0, -1, 8, false};
+  const int parts =
+      sscanf(description.c_str(), "%*[^:]:%7[^:]:%u:%d", type, &field.offset, &field.inner_offset);
+  if (parts < 2 || fields_.size() == kMostFields) return false;
+  field.is_text = strcmp(type, "text") == 0;
+  if (!field.is_text) field.size = static_cast<uint8_t>(atoi(type + 1) / 8);
+  fields_.push_back(field);
+  return true;
+}
+
+uint64_t ApiFunction::read(const Field& field, const char* arguments) {
+  const char* place = arguments + field.offset;
+  if (field.inner_offset >= 0) {
+    const uintptr_t pointer = load(place, sizeof pointer);
+    if (pointer == 0 || !is_readable(pointer + field.inner_offset, field.size)) return spool::kUnknown;
+    place = reinterpret_cast<const char*>(pointer + field.inner_offset);
+  }
+  const uint64_t value = load(place, field.size);
+  if (!field.is_text) return value;
+  const auto text = readable_text(value);
+  return text ? intern(*text) : spool::kUnknown;
+}
+
+// The spool carries the signature of each function that was called, so it is read without the tables.
+uint16_t ApiFunction::code() {
+  uint64_t known = generation_and_code_.load(std::memory_order_acquire);
+  if (known >> 16 != spool::generation()) {
+    const auto code = static_cast<uint16_t>(++spool::header().last_function_code);
+    spool::write_text({spool::kFunction, code}, signature_);
+    known = uint64_t{spool::generation()} << 16 | code;
+    generation_and_code_.store(known, std::memory_order_release);
+  }
+  return static_cast<uint16_t>(known);
+}
+
+void ApiFunction::record(const Call& call, const void* arguments) {
+  uint64_t words[kMostFields + 2];
+  size_t count = 0;
+  words[count++] = call.result;
+  if (has_parent_) words[count++] = call.parent_id;
+  for (const Field& field : fields_) words[count++] = read(field, static_cast<const char*>(arguments));
+  spool::write({spool::kCall, code(), call.correlation_id, call.begin_ns, call.end_ns}, words, count);
+}
+
+const Row* find_row(const std::vector<Row>& rows, const std::string& name, int release) {
+  const Row* best = nullptr;
+  for (const Row& row : rows) {
+    if (row.size() < kFirstField || row[0] != name) continue;
+    if (best == nullptr || release_number(row[1]) <= release) best = &row;
+  }
+  return best;
+}
+
+}  // namespace tracer

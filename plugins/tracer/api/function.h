@@ -1,0 +1,58 @@
+// A function of HIP or HSA as schemas/api/ describes it, and the recording of calls to it.
+#pragma once
+
+#include <atomic>
+#include <string>
+#include <vector>
+
+#include "api/tables.h"
+
+namespace tracer {
+
+struct Call {
+  uint64_t correlation_id;
+  uint64_t parent_id;  // The correlation id of the HIP call around an HSA call, or 0.
+  uint64_t begin_ns;
+  uint64_t end_ns;
+  uint64_t result;
+};
+
+class ApiFunction {
+ public:
+  // `row` is null for a function that the tables lack: its calls are recorded without arguments.
+  ApiFunction(const std::string& domain, const std::string& name, const Row* row);
+
+  const std::string& name() const { return name_; }
+  bool returns_status() const { return returns_status_; }
+
+  // False if the user's lists of functions leave it out.
+  bool selected() const { return selected_; }
+
+  void record(const Call& call, const void* arguments);
+
+ private:
+  struct Field {
+    uint32_t offset;
+    int32_t inner_offset;  // Negative unless the argument is a pointer and the value lies behind it.
+    uint8_t size;
+    bool is_text;
+  };
+  static constexpr size_t kMostFields = 40;
+
+  bool add_field(const std::string& description);
+  static uint64_t read(const Field& field, const char* arguments);
+  uint16_t code();
+
+  std::string name_;
+  std::string signature_;
+  std::vector<Field> fields_;
+  bool returns_status_ = false;
+  bool has_parent_;
+  bool selected_;
+  std::atomic<uint64_t> generation_and_code_{0};
+};
+
+// The row for a function in a release: the newest that is not newer, else the oldest.
+const Row* find_row(const std::vector<Row>& rows, const std::string& name, int release);
+
+}  // namespace tracer

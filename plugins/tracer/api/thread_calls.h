@@ -1,0 +1,25 @@
+// The calls in progress on this thread, to which GPU work is linked.
+#pragma once
+
+#include <cstdint>
+
+#include "spool/writer.h"
+
+namespace tracer {
+
+// In place of a correlation id: the call began while tracing was paused, so its GPU work is dropped too.
+constexpr uint64_t kPausedCall = (uint64_t{1} << 44) - 1;
+
+struct ThreadCalls {
+  bool inside_hip;
+  uint64_t hip_id;  // 0 if there is no call, or if the user's lists of functions leave it out.
+  uint64_t hsa_id;
+};
+
+inline thread_local ThreadCalls thread_calls;
+
+inline uint64_t next_correlation_id() {
+  return spool::header().last_correlation_id.fetch_add(1, std::memory_order_relaxed) + 1;
+}
+
+}  // namespace tracer

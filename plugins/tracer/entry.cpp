@@ -1,0 +1,80 @@
+// Where the HSA runtime enters the tracer (HSA_TOOLS_LIB), and the order in which its parts start and finish.
+#include <unistd.h>
+
+#include <atomic>
+#include <cstdlib>
+
+#include "hip/attach.h"
+#include "hsa/calls.h"
+#include "hsa/copies.h"
+#include "hsa/table.h"
+#include "queues/doorbells.h"
+#include "queues/hip_link.h"
+#include "queues/kernels.h"
+#include "queues/own_timing.h"
+#include "queues/registry.h"
+
+namespace tracer {
+namespace {
+
+hsa::Function<hsa::Status()> hsa_init{"hsa_init"};
+decltype(hsa_init)::Pointer next_init;
+
+auto& clients = *new std::vector<QueueClient*>;
+// 0 while the tracer is not loaded. A forked child must not touch its parent's GPU.
+std::atomic<pid_t> loaded_in{0};
+
+// Another library, such as MPI, may have started the HSA runtime before HIP does.
+hsa::Status on_init() {
+  const hsa::Status status = next_init();
+  if (status == hsa::kSuccess) hip::attach_if_calling();
+  return status;
+}
+
+void finish() {
+  if (loaded_in.exchange(0) != getpid()) return;
+  finish_own_timing();
+  for (QueueClient* client : clients) client->finish();
+}
+
+// ROCm 5 and 6.0 never call OnUnload.
+void finish_at_exit() {
+  if (loaded_in == getpid()) hip::finish();
+  finish();
+}
+
+void make_clients() {
+  clients.clear();
+  for (const ClientFactory factory : ClientRegistration::factories()) {
+    if (QueueClient* client = factory()) clients.push_back(client);
+  }
+}
+
+bool load(hsa::RootTable* table) {
+  if (!hsa::adopt_table(table)) return false;
+  spool::fact("tracer", "loaded");
+  discover_agents();
+  hook_kernel_loading();
+  hook_dispatch_times();
+  hook_own_timing();
+  hook_doorbells();
+  hsa::hook_copies();
+  make_clients();
+  hook_queues(clients);
+  next_init = hsa_init.hook(on_init);
+  if (getenv("ROCPROF_PY_HSA_TRACE") != nullptr) hsa::hook_calls();
+  hip::attach_if_calling();
+  loaded_in = getpid();
+  atexit(finish_at_exit);
+  return true;
+}
+
+}  // namespace
+}  // namespace tracer
+
+extern "C" __attribute__((visibility("default"))) bool OnLoad(tracer::hsa::RootTable* table, uint64_t,
+                                                              uint64_t, const char* const*) {
+  return tracer::load(table);
+}
+
+extern "C" __attribute__((visibility("default"))) void OnUnload() { tracer::finish(); }

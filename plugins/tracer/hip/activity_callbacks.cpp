@@ -1,0 +1,71 @@
+// HIP up to 5.3.0: a callback for each function, and records of GPU work under ids of the runtime's own.
+#include <atomic>
+
+#include "api/thread_calls.h"
+#include "hip/callbacks.h"
+#include "hip/calls.h"
+#include "hip/operations.h"
+
+namespace tracer::hip {
+namespace {
+
+constexpr size_t kLargestBlock = 1024;
+thread_local union {
+  CallBlock block;
+  char bytes[kLargestBlock];
+} storage;
+
+// The runtime's ids count up, so a ring maps them to ours. Each entry also has the id's upper bits, as a
+// check.
+constexpr int kRingBits = 20;
+constexpr int kCorrelationBits = 44;
+static_assert(kPausedCall == (uint64_t{1} << kCorrelationBits) - 1);
+std::atomic<uint64_t> ring[1 << kRingBits];
+
+alignas(64) std::atomic<uint64_t> promised{0};
+alignas(64) std::atomic<uint64_t> delivered{0};
+
+std::atomic<uint64_t>& entry_for(uint64_t activity_id) { return ring[activity_id % (1 << kRingBits)]; }
+uint64_t check_bits(uint64_t activity_id) { return activity_id >> kRingBits << kCorrelationBits; }
+
+// On entry `leaving` is null, and HIP puts the arguments in the block that is returned.
+void* on_call(uint32_t id, void*, const void*, void* leaving) {
+  if (leaving == nullptr) return enter_call(id, storage.block) ? &storage.block : nullptr;
+  leave_call(id, storage.block);
+  return nullptr;
+}
+
+void on_command(uint64_t activity_id) {
+  entry_for(activity_id).store(check_bits(activity_id) | thread_calls.hip_id, std::memory_order_relaxed);
+  promised.fetch_add(1, std::memory_order_relaxed);
+}
+
+void on_activity(uint32_t, const Activity* activity, void*) {
+  const uint64_t entry = entry_for(activity->correlation_id).load(std::memory_order_relaxed);
+  const bool still_there = (entry & ~kPausedCall) == check_bits(activity->correlation_id);
+  record_activity(*activity, still_there ? entry & kPausedCall : 0);
+  delivered.fetch_add(1, std::memory_order_release);
+}
+
+}  // namespace
+
+void register_activity_callbacks(const Runtime& runtime) {
+  const auto register_call =
+      runtime.find<int(uint32_t, decltype(on_call)*, void*)>("hipRegisterActivityCallback");
+  const auto register_work =
+      runtime.find<void(decltype(on_command)*, decltype(on_activity)*, void*)>("hipInitActivityCallback");
+  const auto enable = runtime.find<bool(uint32_t, bool)>("hipEnableActivityCallback");
+  if (register_work == nullptr || enable == nullptr || runtime.block_size > kLargestBlock) return;
+
+  static char leaving;
+  for (uint32_t id = 1; id <= runtime.last_function_id; ++id) register_call(id, on_call, &leaving);
+  register_work(on_command, on_activity, nullptr);
+  for (uint32_t operation = 0; operation < kOperationCount; ++operation) enable(operation, true);
+}
+
+uint64_t undelivered_activities() {
+  const uint64_t done = delivered.load(std::memory_order_acquire);
+  return promised.load() - done;
+}
+
+}  // namespace tracer::hip

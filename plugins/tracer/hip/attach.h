@@ -1,0 +1,14 @@
+// Attaches to HIP when it starts, and collects its last records at exit.
+#pragma once
+
+namespace tracer::hip {
+
+// Does nothing unless HIP is the caller, or if a HIP library has been met before.
+void attach_if_calling();
+
+// Whether this thread is called from the HIP library that reports to us. Slow outside a HIP call.
+bool is_calling();
+
+void finish();
+
+}  // namespace tracer::hip

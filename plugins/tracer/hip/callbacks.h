@@ -1,0 +1,17 @@
+// The two generations of HIP's callbacks.
+#pragma once
+
+#include "hip/runtime.h"
+
+namespace tracer::hip {
+
+// Up to 5.3.0.
+void register_activity_callbacks(const Runtime& runtime);
+
+// How many records those callbacks have been promised and not yet given.
+uint64_t undelivered_activities();
+
+// From 5.3.1.
+void register_tracer_callback(const Runtime& runtime);
+
+}  // namespace tracer::hip

@@ -1,0 +1,88 @@
+#include "hip/operations.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <sstream>
+
+#include "api/strings.h"
+#include "api/thread_calls.h"
+#include "hsa/agents.h"
+#include "queues/dispatches.h"
+#include "queues/hip_link.h"
+#include "spool/control.h"
+
+namespace tracer::hip {
+namespace {
+
+// Indexed by the device number in HIP's records.
+auto& gpu_indexes = *new std::vector<uint64_t>;
+auto& hip_devices = *new std::vector<uint64_t>;
+bool records_have_details = false;
+
+// HIP numbers the GPUs in the order of this list, up to its first invalid entry.
+std::vector<uint64_t> visible_gpus() {
+  const char* list = getenv("HIP_VISIBLE_DEVICES");
+  if (list == nullptr || list[0] == 0) list = getenv("CUDA_VISIBLE_DEVICES");
+  std::vector<uint64_t> visible;
+  if (list == nullptr || list[0] == 0) {
+    for (const Gpu& gpu : gpus()) visible.push_back(gpu.index);
+    return visible;
+  }
+  std::istringstream entries(list);
+  for (uint64_t index; entries >> index && index < gpus().size(); entries.ignore()) {
+    if (std::find(visible.begin(), visible.end(), index) == visible.end()) visible.push_back(index);
+  }
+  return visible;
+}
+
+uint64_t gpu_index(int32_t device) {
+  return static_cast<size_t>(device) < gpu_indexes.size() ? gpu_indexes[device] : spool::kUnknown;
+}
+
+bool is_wanted(const Activity& activity, uint64_t correlation_id) {
+  return correlation_id == 0 ? spool::recording(activity.begin_ns) : correlation_id != kPausedCall;
+}
+
+void record_dispatch(const Activity& activity, uint64_t correlation_id) {
+  const spool::Record record{spool::kKernel, 0, correlation_id, activity.begin_ns, activity.end_ns};
+  if (const auto seen = take_dispatch({activity.begin_ns, activity.end_ns}, correlation_id)) {
+    if (correlation_id == 0 ? seen->dispatch.recorded : correlation_id != kPausedCall) {
+      write_kernel(record, *seen, activity.queue);
+    }
+  } else if (is_wanted(activity, correlation_id)) {
+    const bool named = records_have_details && activity.kernel_name != nullptr;
+    write_unseen_kernel(record, named ? intern(activity.kernel_name) : spool::kUnknown,
+                        gpu_index(activity.device), activity.queue);
+  }
+}
+
+}  // namespace
+
+void describe_devices(const Runtime& runtime) {
+  records_have_details = runtime.has_tracer_callback;
+  hip_devices = visible_gpus();
+  if (!runtime.devices_are_nodes) {
+    gpu_indexes = hip_devices;
+    return;
+  }
+  for (const Gpu& gpu : gpus()) {
+    gpu_indexes.resize(std::max<size_t>(gpu_indexes.size(), gpu.node + 1), spool::kUnknown);
+    gpu_indexes[gpu.node] = gpu.index;
+  }
+}
+
+uint64_t gpu_index_of_hip_device(int device) {
+  return static_cast<size_t>(device) < hip_devices.size() ? hip_devices[device] : spool::kUnknown;
+}
+
+void record_activity(const Activity& activity, uint64_t correlation_id) {
+  if (activity.operation == kDispatch) return record_dispatch(activity, correlation_id);
+  if (!is_wanted(activity, correlation_id)) return;
+  const bool has_bytes = activity.operation == kCopy && activity.bytes != 0;
+  spool::write({spool::kHipOperation, static_cast<uint16_t>(activity.operation), correlation_id,
+                activity.begin_ns, activity.end_ns},
+               {activity.kind, gpu_index(activity.device), activity.queue,
+                has_bytes ? activity.bytes : spool::kUnknown});
+}
+
+}  // namespace tracer::hip

@@ -1,0 +1,8 @@
+// Times the asynchronous copies that HIP does not report.
+#pragma once
+
+namespace tracer::hsa {
+
+void hook_copies();
+
+}  // namespace tracer::hsa

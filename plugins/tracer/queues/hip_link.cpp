@@ -1,0 +1,93 @@
+#include "queues/hip_link.h"
+
+#include <algorithm>
+#include <mutex>
+#include <unordered_map>
+
+#include "hsa/functions.h"
+
+namespace tracer {
+namespace {
+
+struct Submitted {
+  SeenDispatch seen;
+  bool waiting;  // HIP reuses its signals, so entries are kept to spare an allocation for each launch.
+};
+
+struct Timed {
+  hsa::Times times_ns;
+  SeenDispatch seen;
+};
+
+// Reached only if the records have stopped coming, as when another tool takes the callback.
+constexpr size_t kMostTimed = 200000;
+
+std::mutex mutex;
+auto& by_signal = *new std::unordered_map<uint64_t, Submitted>;
+auto& by_end = *new std::unordered_multimap<uint64_t, Timed>;
+
+decltype(hsa::get_dispatch_time)::Pointer next_get_dispatch_time;
+decltype(hsa::signal_destroy)::Pointer next_signal_destroy;
+
+hsa::Status on_get_dispatch_time(hsa::Agent agent, hsa::Signal signal, hsa::Times* times) {
+  const hsa::Status status = next_get_dispatch_time(agent, signal, times);
+  if (status != hsa::kSuccess) return status;
+  const std::lock_guard lock(mutex);
+  const auto found = by_signal.find(signal.handle);
+  if (found == by_signal.end() || !found->second.waiting) return status;
+  found->second.waiting = false;
+  if (by_end.size() == kMostTimed) by_end.clear();
+  const hsa::Times times_ns{ticks_to_ns(times->start), ticks_to_ns(times->end)};
+  by_end.emplace(times_ns.end, Timed{times_ns, found->second.seen});
+  return status;
+}
+
+hsa::Status on_signal_destroy(hsa::Signal signal) {
+  {
+    const std::lock_guard lock(mutex);
+    by_signal.erase(signal.handle);
+  }
+  return next_signal_destroy(signal);
+}
+
+}  // namespace
+
+void hook_dispatch_times() {
+  next_get_dispatch_time = hsa::get_dispatch_time.hook(on_get_dispatch_time);
+  next_signal_destroy = hsa::signal_destroy.hook(on_signal_destroy);
+}
+
+void expect_hip_record(const SeenDispatch& seen, hsa::Signal completion) {
+  if (completion.handle == 0) return;
+  const std::lock_guard lock(mutex);
+  by_signal[completion.handle] = {seen, !seen.dispatch.kernel->internal};
+}
+
+std::optional<SeenDispatch> take_dispatch(hsa::Times times_ns, uint64_t correlation_id) {
+  const std::lock_guard lock(mutex);
+  auto best = by_end.end();
+  for (auto [candidate, last] = by_end.equal_range(times_ns.end); candidate != last; ++candidate) {
+    const Timed& timed = candidate->second;
+    if (timed.times_ns.start != times_ns.start) continue;
+    if (best == by_end.end() || timed.seen.dispatch.correlation_id == correlation_id) best = candidate;
+  }
+  if (best == by_end.end()) return std::nullopt;
+  const SeenDispatch seen = best->second.seen;
+  by_end.erase(best);
+  return seen;
+}
+
+uint64_t running_dispatches() {
+  const std::lock_guard lock(mutex);
+  return std::count_if(by_signal.begin(), by_signal.end(), [](const auto& entry) {
+    return entry.second.waiting && hsa::signal_load({entry.first}) > 0;
+  });
+}
+
+uint64_t unreported_dispatches() {
+  const std::lock_guard lock(mutex);
+  return by_end.size() + std::count_if(by_signal.begin(), by_signal.end(),
+                                       [](const auto& entry) { return entry.second.waiting; });
+}
+
+}  // namespace tracer

@@ -1,0 +1,23 @@
+// Links the dispatches on HIP's queues to HIP's records of them.
+//
+// No id does that on every release. But HIP asks the HSA runtime for the times of a dispatch by its
+// completion signal, and its record then has exactly those times.
+#pragma once
+
+#include <optional>
+
+#include "queues/dispatches.h"
+
+namespace tracer {
+
+void hook_dispatch_times();
+
+void expect_hip_record(const SeenDispatch& seen, hsa::Signal completion);
+
+// The correlation id only decides between dispatches with equal times.
+std::optional<SeenDispatch> take_dispatch(hsa::Times times_ns, uint64_t correlation_id);
+
+uint64_t running_dispatches();
+uint64_t unreported_dispatches();
+
+}  // namespace tracer

@@ -1,0 +1,15 @@
+// Which kernel a packet's kernel object is.
+#pragma once
+
+#include "queues/client.h"
+
+namespace tracer {
+
+void hook_kernel_loading();
+
+// Null if no loaded executable has that kernel object.
+const Kernel* find_kernel(uint64_t kernel_object, const Gpu& gpu);
+
+const Kernel& unnamed_kernel();
+
+}  // namespace tracer
