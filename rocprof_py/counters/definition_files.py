@@ -1,6 +1,5 @@
 """Finds and reads definitions: ours, rocprof's metrics.xml and rocprofv3's counter_defs.yaml."""
 
-import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -11,6 +10,7 @@ from typing import Any
 from rocprof_py.counters.definitions import BUILT_IN, Catalog, Counter, Definition, Metric
 from rocprof_py.counters.expression import parse
 from rocprof_py.counters.hardware import blocks_of, family_of, read_schema
+from rocprof_py.counters.machine import rocm_folder
 from rocprof_py.counters.markup import read_elements
 from rocprof_py.counters.user_files import parse_document, read_text
 from rocprof_py.errors import InputError, UsageError
@@ -44,20 +44,23 @@ class Definitions:
 
 def _for(scopes: Scopes, architecture: str) -> list[Definition]:
     # Event numbers differ within a family, so its scope never fills the gaps in an architecture's own.
-    own = scopes.get(architecture) or scopes.get(family_of(architecture), {})
+    own = scopes.get(architecture, scopes.get(family_of(architecture), {}))
     return [*scopes.get(_EVERY_GPU, {}).values(), *own.values()]
 
 
 def load_definitions(files: Sequence[Path] = (), metrics: Sequence[str] = ()) -> Definitions:
     """Ours, then the installed ROCm's, then `files`, then `metrics` given as `name=expression`."""
-    installed = installed_definition_file()
-    paths = [installed, *files] if installed else files
-    own: Scopes = {_EVERY_GPU: {metric.name: metric for metric in map(parse_metric, metrics)}}
-    return Definitions((_built_in(), *map(read_definition_file, paths), own))
+    layers = [_built_in()]
+    if path := installed_definition_file():
+        # A file older than a GPU that we know must not lend it its family's event numbers.
+        layers.append({**{scope: {} for scope in layers[0]}, **read_definition_file(path)})
+    layers += map(read_definition_file, files)
+    layers.append({_EVERY_GPU: {metric.name: metric for metric in map(parse_metric, metrics)}})
+    return Definitions(tuple(layers))
 
 
 def installed_definition_file() -> Path | None:
-    root = Path(os.environ.get("ROCM_PATH") or "/opt/rocm")
+    root = rocm_folder()
     return next((root / name for name in _INSTALLED_FILES if (root / name).is_file()), None)
 
 

@@ -18,9 +18,9 @@ from rocprof_py.counters.expression import (
     Select,
 )
 from rocprof_py.errors import InputError
+from rocprof_py.model.columns import Integers, Mask
 
 Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
 
 _OPERATORS: dict[str, Callable[[Floats, Floats], Floats]] = {
     "+": np.add,
@@ -54,7 +54,7 @@ class Samples:
             raise InputError(f"these values cannot be split by DIMENSION_{dimension}; use one of {known}")
         return np.zeros(1, dtype=np.int64)
 
-    def where(self, chosen: NDArray[np.bool_]) -> "Samples":
+    def where(self, chosen: Mask) -> "Samples":
         return Samples(self.values[:, chosen], {name: place[chosen] for name, place in self.places.items()})
 
     def reduce(self, how: str, keep: tuple[str, ...] = ()) -> "Samples":

@@ -6,8 +6,8 @@ from functools import lru_cache
 from typing import NoReturn
 
 from rocprof_py.errors import InputError
+from rocprof_py.limits import MAX_NESTING
 
-MAX_DEPTH = 200
 REDUCTIONS = ("sum", "avr", "min", "max")
 DIMENSIONS = ("XCC", "AID", "SHADER_ENGINE", "AGENT", "SHADER_ARRAY", "WGP", "INSTANCE")
 _ACCUMULATORS = {"HIGH_RES": "SQ_ACCUM_PREV_HIRES", "LOW_RES": "SQ_ACCUM_PREV", "NONE": None}
@@ -125,8 +125,10 @@ class _Parser:
         raise InputError(f"expected {wanted} but found {place} of the expression {self._text[:120]!r}")
 
     def _sum(self) -> Node:
-        if self._depth > MAX_DEPTH:
-            raise InputError(f"an expression is nested over {MAX_DEPTH} deep; split it into several metrics")
+        if self._depth > MAX_NESTING:
+            raise InputError(
+                f"an expression is nested over {MAX_NESTING} deep; split it into several metrics"
+            )
         self._depth += 1
         first, rest = self._product(), []
         while self._next in ("+", "-"):

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from rocprof_py.counters.expression import MAX_DEPTH
 from rocprof_py.counters.user_files import read_text
 from rocprof_py.errors import InputError
+from rocprof_py.limits import MAX_NESTING
 
 _BETWEEN_TAGS = re.compile(
     r"""\s+ | \#include\s*"(?P<include>[^"\n]*)" | \#[^\n]* | <!--.*?--> | <\?.*?\?>
@@ -46,8 +46,8 @@ class _Reader:
         identity = path.resolve()
         if identity in self._including:
             raise InputError(f"{path} includes itself; remove that #include")
-        if len(self._including) > MAX_DEPTH:
-            raise InputError(f"{path}: includes are nested over {MAX_DEPTH} deep; merge some of the files")
+        if len(self._including) > MAX_NESTING:
+            raise InputError(f"{path}: includes are nested over {MAX_NESTING} deep; merge some of the files")
         if identity not in self._finished:
             self._including.append(identity)
             yield from self._elements(_Scanner(path, text))

@@ -4,7 +4,6 @@ from dataclasses import dataclass, field, replace
 
 from rocprof_py.counters.definitions import Catalog, Counter, Definition, UnknownCounter
 from rocprof_py.counters.expression import (
-    MAX_DEPTH,
     Accumulate,
     Chain,
     Name,
@@ -17,6 +16,7 @@ from rocprof_py.counters.expression import (
 from rocprof_py.counters.hardware import CONSTANTS
 from rocprof_py.counters.packing import Event
 from rocprof_py.errors import InputError, UsageError
+from rocprof_py.limits import MAX_NESTING
 
 ACCUMULATORS = ("SQ_ACCUM_PREV", "SQ_ACCUM_PREV_HIRES")
 
@@ -27,6 +27,8 @@ class Needs:
     """For each event, whether the value of each hardware unit is needed, and not just the total."""
     definitions: dict[str, Definition] = field(default_factory=dict)
     """By the spelling that the expressions use."""
+    counters: list[str] = field(default_factory=list)
+    """The hardware counters among them, with any instance."""
 
 
 def needs_of(expression: Node, catalog: Catalog) -> Needs:
@@ -48,8 +50,8 @@ class _Walk:
         self._depth = 0
 
     def visit(self, node: Node, by_unit: bool) -> None:
-        if self._depth > MAX_DEPTH:
-            raise InputError(f"a metric is nested over {MAX_DEPTH} deep; simplify it")
+        if self._depth > MAX_NESTING:
+            raise InputError(f"a metric is nested over {MAX_NESTING} deep; simplify it")
         self._depth += 1
         match node:
             case Name():
@@ -82,6 +84,7 @@ class _Walk:
         definition = self.needs.definitions[spelling] = self._get(spelling)
         if isinstance(definition, Counter):
             self._add_event(definition, instance, by_unit)
+            self.needs.counters.append(str(name))
         elif instance is not None:
             raise UsageError(f"{name.name} is a metric and has no instances; remove [{instance}]")
         elif definition.name in self._open_metrics:

@@ -8,8 +8,8 @@ from typing import Any
 
 import yaml
 
-from rocprof_py.counters.expression import MAX_DEPTH
 from rocprof_py.errors import InputError
+from rocprof_py.limits import MAX_NESTING
 
 _MAX_BYTES = 16 << 20
 _YAML_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
@@ -64,5 +64,5 @@ def _check_depth(text: str, source: object) -> None:
     depth = 0
     for event in yaml.parse(text, _YAML_LOADER):
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-        if depth > MAX_DEPTH:
-            raise InputError(f"{source} is nested over {MAX_DEPTH} deep; check that it is the right file")
+        if depth > MAX_NESTING:
+            raise InputError(f"{source} is nested over {MAX_NESTING} deep; check that it is the right file")

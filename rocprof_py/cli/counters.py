@@ -1,0 +1,75 @@
+"""rocprof-py counters: lists the hardware counters and metrics. It needs no GPU."""
+
+import argparse
+import re
+from pathlib import Path
+
+from rocprof_py.cli.table_options import add_style_options
+from rocprof_py.errors import UsageError
+from rocprof_py.text import printable
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "pattern", nargs="?", metavar="PATTERN", help="part of a name, a word of a description, or 'TCC_*'"
+    )
+    add_definition_arguments(parser)
+    add_style_options(parser)
+
+
+def add_definition_arguments(parser: argparse._ActionsContainer) -> None:
+    """The options that this command shares with `run`."""
+    parser.add_argument(
+        "--arch", metavar="GFX", help="an architecture such as gfx942 (default: this machine's)"
+    )
+    parser.add_argument(
+        "-m",
+        "--definitions",
+        action="append",
+        default=[],
+        type=Path,
+        metavar="FILE",
+        help="more counters and metrics, from a metrics.xml or counter_defs.yaml",
+    )
+    for kind, what in (("basic", "hardware counters"), ("derived", "metrics")):
+        parser.add_argument(
+            f"--list-{kind}", dest="list_kinds", action="append_const", const=kind, help=f"list the {what}"
+        )
+
+
+def chosen_architectures(arguments: argparse.Namespace) -> list[str]:
+    """From --arch, --virtual-gpu or the driver. Empty on a machine with no GPU."""
+    from rocprof_py.capture.virtual_gpu import ARCHITECTURE
+    from rocprof_py.counters.hardware import normal_architecture
+    from rocprof_py.counters.machine import gpu_architectures
+
+    if arguments.arch is None:
+        return [ARCHITECTURE] if getattr(arguments, "virtual_gpu", False) else gpu_architectures()
+    architecture = normal_architecture(arguments.arch)
+    if not re.fullmatch(r"gfx(8|9|1[0-9])([0-9][0-9a-f])?", architecture):
+        raise UsageError(f"{arguments.arch!r} is not an architecture; give one such as gfx90a or gfx942")
+    return [architecture]
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from rocprof_py.cli.common import say
+    from rocprof_py.counters import listing
+    from rocprof_py.counters.definition_files import Definitions, load_definitions, read_definition_file
+    from rocprof_py.reports.printing import print_table
+
+    files = arguments.definitions
+    definitions = Definitions(tuple(map(read_definition_file, files))) if files else load_definitions()
+    architectures = chosen_architectures(arguments) or definitions.architectures or ["global"]
+    kinds = set(arguments.list_kinds or ())
+    kind = kinds.pop() if len(kinds) == 1 else None
+    records = listing.definition_records(
+        definitions, architectures, getattr(arguments, "pattern", None), kind
+    )
+    if (style := getattr(arguments, "style", "text")) != "text":
+        print_table(listing.definition_table(records), style)
+        return 0
+    print("\n".join(map(printable, listing.definition_lines(records))))
+    if arguments.arch and not files and architectures[0] not in definitions.architectures:
+        known = ", ".join(definitions.architectures)
+        say(f"{architectures[0]} has no definitions of its own, unlike {known}; add them with -m")
+    return 0
