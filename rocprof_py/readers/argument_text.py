@@ -1,0 +1,35 @@
+"""Builds a call's `name=value, name=value` text from columns."""
+
+from collections.abc import Mapping
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rocprof_py.model.columns import as_text
+
+
+def argument_text(values: Mapping[str, pa.Array]) -> pa.Array:
+    """Leaves out the arguments that are NULL, and is NULL where all are."""
+    parts = [_joined(f", {name}=", as_text(column)).fill_null("") for name, column in values.items()]
+    return _null_if_empty(pc.utf8_ltrim(_joined(*parts), ", "))
+
+
+def argument_lists(names: pa.ListArray, values: pa.ListArray) -> pa.Array:
+    """The same from a list of names and a list of values for each call."""
+    if not names.offsets.equals(values.offsets):
+        return pa.nulls(len(names), pa.large_string())
+    return joined_lists(pa.ListArray.from_arrays(names.offsets, _joined(names.values, "=", values.values)))
+
+
+def joined_lists(arguments: pa.ListArray) -> pa.Array:
+    """The same from a list of `name=value` for each call."""
+    return _null_if_empty(pc.binary_join(arguments, pa.scalar(", ", arguments.type.value_type)))
+
+
+def _joined(*parts: "pa.Array | str") -> pa.Array:
+    columns = [pa.scalar(part, pa.large_string()) if isinstance(part, str) else part for part in (*parts, "")]
+    return pc.binary_join_element_wise(*columns)
+
+
+def _null_if_empty(texts: pa.Array) -> pa.Array:
+    return pc.if_else(pc.equal(pc.binary_length(texts), 0), None, texts)

@@ -1,0 +1,7 @@
+"""Reads JSON of any size in bounded memory: the outline in Python, the long arrays of records as columns."""
+
+from rocprof_py.readers.jsonstream.cursor import CutJson, JsonCursor, MalformedJson
+from rocprof_py.readers.jsonstream.damage import report_early_end
+from rocprof_py.readers.jsonstream.scanner import Field, Kind
+
+__all__ = ["CutJson", "Field", "JsonCursor", "Kind", "MalformedJson", "report_early_end"]

@@ -1,0 +1,164 @@
+#include "scanner.h"
+
+#include <algorithm>
+
+#include "scalars.h"
+
+namespace jsonstream {
+namespace {
+
+constexpr int kDeepest = 200;
+
+// Numbers, true, false and null, and also the inf and nan that some producers print.
+bool is_word_character(char c) {
+  return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '.' || c == '-' ||
+         c == '+';
+}
+
+bool is_text(Kind kind) { return kind == Kind::kText || kind == Kind::kJson; }
+
+}  // namespace
+
+void Column::add(int32_t row, std::string_view value) {
+  if (value == "null") return;
+  bool quoted = value.front() == '"';
+  std::string_view inside = quoted ? value.substr(1, value.size() - 2) : value;
+  if (is_text(kind)) {
+    if (kind == Kind::kText && quoted) {
+      append_unescaped(inside, text);
+    } else {
+      append_compact(value, text);
+    }
+    numbers.push_back(static_cast<int64_t>(text.size()));
+  } else {
+    auto number = parse_scaled(inside, kind == Kind::kMicroseconds ? 3 : 0);
+    if (!number) return;
+    numbers.push_back(*number);
+  }
+  rows.push_back(row);
+}
+
+void Column::keep_rows_before(int32_t row) {
+  size_t kept = std::lower_bound(rows.begin(), rows.end(), row) - rows.begin();
+  rows.resize(kept);
+  numbers.resize(kept);
+  if (is_text(kind)) text.resize(kept == 0 ? 0 : numbers.back());
+}
+
+const Scanner::Node* Scanner::Node::child(std::string_view name) const {
+  for (const Node& node : children) {
+    if (node.key == name) return &node;
+  }
+  return nullptr;
+}
+
+void Scanner::add_field(std::string_view path, Kind kind) {
+  Node* node = &root_;
+  while (!path.empty()) {
+    std::string_view key = path.substr(0, path.find('.'));
+    path.remove_prefix(std::min(path.size(), key.size() + 1));
+    auto& children = node->children;
+    auto found = std::find_if(children.begin(), children.end(), [&](const Node& n) { return n.key == key; });
+    node = found != children.end() ? &*found : &children.emplace_back(Node{std::string(key), {}, {}});
+  }
+  node->columns.push_back(columns_.size());
+  columns_.push_back(Column{kind, {}, {}, {}});
+}
+
+Stop Scanner::scan(std::string_view text, int32_t max_rows) {
+  text_ = text;
+  at_ = consumed_ = 0;
+  record_starts_.clear();
+  for (Column& column : columns_) column.keep_rows_before(0);
+  for (row_ = 0; row_ < max_rows; ++row_) {
+    while (take(',')) continue;
+    size_t start = consumed_ = at_;
+    if (take(']')) return Stop::kEndOfArray;
+    if (Stop stop = read_value(&root_, 0); stop != Stop::kNone) {
+      for (Column& column : columns_) column.keep_rows_before(row_);
+      return stop;
+    }
+    record_starts_.push_back(static_cast<int64_t>(start));
+    consumed_ = at_;
+  }
+  return Stop::kNone;
+}
+
+Stop Scanner::read_value(const Node* node, int depth) {
+  if (depth > kDeepest) return Stop::kTooDeep;
+  if (!skip_space()) return Stop::kEndOfText;
+  size_t start = at_;
+  Stop stop;
+  if (take('{')) {
+    stop = read_object(node, depth + 1);
+  } else if (take('[')) {
+    stop = read_array(node, depth + 1);
+  } else {
+    stop = take('"') ? read_string() : read_word();
+  }
+  if (stop == Stop::kNone && node != nullptr) {
+    for (size_t column : node->columns) columns_[column].add(row_, text_.substr(start, at_ - start));
+  }
+  return stop;
+}
+
+Stop Scanner::read_object(const Node* node, int depth) {
+  while (!take('}')) {
+    if (Stop stop = expect('"'); stop != Stop::kNone) return stop;
+    size_t start = at_;
+    if (Stop stop = read_string(); stop != Stop::kNone) return stop;
+    const Node* member = node != nullptr ? node->child(text_.substr(start, at_ - 1 - start)) : nullptr;
+    if (Stop stop = expect(':'); stop != Stop::kNone) return stop;
+    if (Stop stop = read_value(member, depth); stop != Stop::kNone) return stop;
+    if (!take(',')) return expect('}');
+  }
+  return Stop::kNone;
+}
+
+Stop Scanner::read_array(const Node* node, int depth) {
+  bool wanted = node != nullptr && !node->children.empty();
+  const Node* every = wanted ? node->child("*") : nullptr;
+  for (size_t index = 0; !take(']'); ++index) {
+    const Node* element = wanted && every == nullptr ? node->child(std::to_string(index)) : every;
+    if (Stop stop = read_value(element, depth); stop != Stop::kNone) return stop;
+    if (!take(',')) return expect(']');
+  }
+  return Stop::kNone;
+}
+
+// Starts after the opening quote.
+Stop Scanner::read_string() {
+  for (size_t quote; (quote = text_.find('"', at_)) != text_.npos;) {
+    size_t backslashes = 0;
+    while (quote - backslashes > at_ && text_[quote - backslashes - 1] == '\\') ++backslashes;
+    at_ = quote + 1;
+    if (backslashes % 2 == 0) return Stop::kNone;
+  }
+  return Stop::kEndOfText;
+}
+
+Stop Scanner::read_word() {
+  size_t start = at_;
+  while (at_ < text_.size() && is_word_character(text_[at_])) ++at_;
+  if (at_ == text_.size()) return Stop::kEndOfText;
+  return at_ == start ? Stop::kMalformed : Stop::kNone;
+}
+
+Stop Scanner::expect(char wanted) {
+  if (take(wanted)) return Stop::kNone;
+  return at_ == text_.size() ? Stop::kEndOfText : Stop::kMalformed;
+}
+
+bool Scanner::take(char wanted) {
+  if (!skip_space() || text_[at_] != wanted) return false;
+  ++at_;
+  return true;
+}
+
+// False at the end of the text.
+bool Scanner::skip_space() {
+  while (at_ < text_.size() && is_space(text_[at_])) ++at_;
+  return at_ < text_.size();
+}
+
+}  // namespace jsonstream

@@ -1,0 +1,74 @@
+"""The processes of a Kineto file, with their ranks, threads, GPUs and clock."""
+
+import functools
+from typing import Any
+
+import pyarrow as pa
+
+from rocprof_py.model.columns import UNKNOWN, rows_by_value, to_arrow, to_numpy
+from rocprof_py.model.sink import Sink
+from rocprof_py.readers.kineto.survey import Survey, integer_in, owners
+from rocprof_py.readers.lookups import map_distinct
+
+
+class Processes:
+    def __init__(self, survey: Survey, sink: Sink) -> None:
+        self._survey = survey
+        self._sink = sink
+        self._ids: dict[tuple[int | None, int | None], int] = {}
+        self._thread_names: dict[tuple[int | None, int | None, int], str] = {}
+
+    def of_host_events(self, events: pa.Table) -> pa.Array:
+        ranks, pids = owners(events)
+        ids = to_numpy(pids).copy()
+        for rank, rows in rows_by_value(to_numpy(ranks)):
+            of_pid = functools.partial(self._id, None if rank == UNKNOWN else rank)
+            ids[rows] = to_numpy(map_distinct(pids.take(rows), of_pid))
+        return to_arrow(ids)
+
+    def of_gpu_events(self, events: pa.Table) -> pa.Array:
+        return map_distinct(owners(events)[0], lambda rank: self._id(rank, self._survey.host_pid(rank)))
+
+    def name_threads(self, events: pa.Table) -> None:
+        columns = (*owners(events), events["tid"], events["thread_name"])
+        for rank, pid, tid, name in zip(*(column.to_pylist() for column in columns), strict=True):
+            if tid is not None and name and not name.startswith("stream "):
+                self._thread_names[rank, pid, tid] = name
+
+    def describe(self) -> None:
+        """Delivers what the file says about the processes that had events."""
+        outline = self._survey.outline
+        for (rank, pid, tid), name in self._thread_names.items():
+            if (rank, pid) in self._ids:
+                self._sink.name_thread(self._ids[rank, pid], tid, name)
+        devices = outline.get("deviceProperties")
+        for process_id in self._ids.values():
+            if base_ns := integer_in(outline, "baseTimeNanoseconds"):
+                # With the base added, Kineto's times are the host's wall clock.
+                self._sink.add_clock_pair(process_id, base_ns, base_ns)
+            for device in devices if isinstance(devices, list) else ():
+                if isinstance(device, dict):
+                    self._add_gpu(process_id, device)
+        for key in ("hip_runtime_version", "trace_id"):
+            if key in outline:
+                self._sink.set_meta(key, str(outline[key]))
+
+    def _add_gpu(self, process_id: int, device: dict[str, Any]) -> None:
+        self._sink.add_agent(
+            process_id=process_id,
+            gpu=integer_in(device, "id"),
+            name=str(device.get("name") or "") or None,
+            compute_units=integer_in(device, "numSms"),
+            properties=device,
+        )
+
+    def _id(self, fused_rank: int | None, pid: int | None) -> int:
+        if (fused_rank, pid) not in self._ids:
+            job, host = (self._survey.outline.get(key) for key in ("distributedInfo", "host_name"))
+            self._ids[fused_rank, pid] = self._sink.process(
+                pid,
+                host=host if isinstance(host, str) else None,
+                rank=integer_in(job, "rank") if fused_rank is None else fused_rank,
+                world_size=integer_in(job, "world_size"),
+            )
+        return self._ids[fused_rank, pid]

@@ -1,0 +1,69 @@
+"""Column operations that the readers of other tools' formats share."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from rocprof_py.model.columns import UNKNOWN, Integers, whole
+
+
+def map_distinct(column: pa.Array, function: Callable[[Any], Any], kind: pa.DataType = None) -> pa.Array:
+    """Calls the function once for each distinct value, None included. The results are int64 by default."""
+    values, indexes = _distinct(column)
+    return pa.array(map(function, values), kind or pa.int64()).take(indexes)
+
+
+def map_to_text(column: pa.Array, function: Callable[[Any], str | None]) -> pa.Array:
+    """Like `map_distinct`, for text. It is dictionary-encoded, since a kernel's name can take kilobytes."""
+    values, indexes = _distinct(column)
+    texts = pa.array(map(function, values), pa.string()).dictionary_encode()
+    return pa.DictionaryArray.from_arrays(texts.indices.take(indexes), texts.dictionary)
+
+
+def split_by(batch: pa.Table, column: pa.Array, label_of: Callable[[Any], Any]) -> Iterator[tuple[Any, pa.Table]]:
+    """The batch in parts, each with the label that its values of the column have."""
+    values, indexes = _distinct(column)
+    labels = [label_of(value) for value in values]
+    for label in dict.fromkeys(labels):
+        wanted = pa.array([other == label for other in labels]).take(indexes)
+        if wanted.true_count:
+            yield label, batch if wanted.true_count == batch.num_rows else batch.filter(wanted)
+
+
+def pick(batch: pa.Table, *names: str) -> dict[str, Any]:
+    return {name: batch[name] for name in names}
+
+
+def _distinct(column: pa.Array) -> tuple[list[Any], pa.Array]:
+    column = whole(column)
+    if not pa.types.is_dictionary(column.type):
+        column = column.dictionary_encode()
+    values = column.dictionary.to_pylist()
+    if not column.null_count:
+        return values, column.indices
+    return [*values, None], column.indices.fill_null(len(values))
+
+
+class OpIndex:
+    """Finds delivered ops by a key of the source, in 12 bytes an op. Keys mostly rise through a file."""
+
+    def __init__(self) -> None:
+        self._batches: list[tuple[Integers, Any, int]] = []
+
+    def add(self, keys: Integers, first_id: int) -> None:
+        if len(keys):
+            order = np.argsort(keys, kind="stable")
+            self._batches.append((keys[order], order.astype(np.int32), first_id))
+
+    def find(self, keys: Integers) -> Integers:
+        """The id of each key's op, or UNKNOWN."""
+        ids = np.full(len(keys), UNKNOWN)
+        lowest, highest = (keys.min(), keys.max()) if len(keys) else (0, 0)
+        for known, rows, first_id in self._batches:
+            if known[0] <= highest and lowest <= known[-1]:
+                places = np.minimum(np.searchsorted(known, keys), len(known) - 1)
+                found = known[places] == keys
+                ids[found] = first_id + rows[places[found]].astype(np.int64)
+        return ids

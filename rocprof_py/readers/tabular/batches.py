@@ -1,0 +1,132 @@
+"""The rows of a CSV file as typed Arrow tables."""
+
+import io
+from collections.abc import Collection, Iterator, Mapping
+from typing import IO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from rocprof_py.errors import InputError
+from rocprof_py.model.columns import whole
+from rocprof_py.model.diagnostics import Diagnostics
+from rocprof_py.model.sink import Sink
+from rocprof_py.readers.source import Source
+from rocprof_py.readers.tabular.blocks import Block, BlockReader
+from rocprof_py.readers.tabular.columns import Column, Kind, NumberParser, clean_text
+from rocprof_py.readers.tabular.header import Header
+
+_CUT = "the file is cut in the middle of this line; the rows before it were read"
+
+
+def read_batches(
+    source: Source, header: Header, columns: Mapping[str, Column], sink: Sink, required: Collection[str] = ()
+) -> Iterator[pa.Table]:
+    """Tables of the named columns and `line`, none of them empty. Rows that are left out get a diagnostic.
+
+    A file that lacks a `required` column is refused.
+    """
+    for name in required:
+        if not any(map(header.has, columns[name].keys)):
+            missing = columns[name].keys[0].title()
+            raise InputError(f"{source} has no {missing} column; use the file as the profiler wrote it")
+    with source.open_text(sink) as stream:
+        yield from _Table(source, header, columns, sink.diagnostics).batches(stream)
+
+
+def first_rows(source: Source, header: Header, columns: Mapping[str, Column], more: bytes = b"") -> pa.Table:
+    """The rows in the head of a file, then those in `more`, for a look before it is read."""
+    head = source.text_head
+    if len(head) > 1 << 15:
+        head = head[: max(head.rfind(b"\n"), head.rfind(b"\r")) + 1]
+    table = _Table(source, header, columns, Diagnostics())
+    batches = list(table.batches(io.BytesIO(head + more)))
+    return pa.concat_tables(batches, promote_options="permissive") if batches else table.empty()
+
+
+class _Table:
+    def __init__(
+        self, source: Source, header: Header, columns: Mapping[str, Column], diagnostics: Diagnostics
+    ) -> None:
+        self._source = source
+        self._header = header
+        self._columns = columns
+        self._diagnostics = diagnostics
+        self._parser = NumberParser(source, header.separator, diagnostics)
+        places = {key: place for place, key in reversed(list(enumerate(header.keys)))}
+        self._places = {
+            name: places[key] for name, column in columns.items() for key in column.keys[::-1] if key in places
+        }
+
+    def empty(self) -> pa.Table:
+        return pa.table({name: _nulls(column.kind, 0) for name, column in self._columns.items()})
+
+    def batches(self, stream: IO[bytes]) -> Iterator[pa.Table]:
+        reader = BlockReader(str(self._source), self._header, self._report_damage)
+        for block in reader.blocks(stream):
+            if len(block.lines) and block.lines[-1] == reader.unended_line:
+                block = self._without_cut_time(block)
+            if len(block.lines) and (batch := self._typed(block)).num_rows:
+                yield batch
+
+    def _typed(self, block: Block) -> pa.Table:
+        cells = self._cells(block)
+        is_good = np.ones(len(block.lines), np.bool_)
+        typed = {}
+        # Integers come first: their thousands separators settle what the decimal mark is.
+        for name, (kind, _) in sorted(self._columns.items(), key=lambda item: item[1].kind.value):
+            if name not in self._places:
+                typed[name] = _nulls(kind, len(block.lines))
+                continue
+            place = self._places[name]
+            column, title = whole(cells[str(place)]), self._header.names[place]
+            if kind is Kind.TEXT:
+                typed[name] = clean_text(column)
+            elif kind is Kind.NUMBER:
+                typed[name] = self._parser.numbers(title, column, block.lines)
+            else:
+                typed[name], unreadable = self._parser.integers(title, kind, column, block.lines)
+                if unreadable is not None:
+                    is_good &= ~unreadable
+        batch = pa.table({**typed, "line": block.lines})
+        return batch if is_good.all() else batch.filter(is_good)
+
+    def _cells(self, block: Block) -> pa.Table:
+        as_text = pa.dictionary(pa.int32(), pa.binary())
+        types = {
+            str(place): as_text if self._columns[name].kind is Kind.TEXT else pa.binary()
+            for name, place in self._places.items()
+        }
+        names = [str(place) for place in range(len(self._header.keys))]
+        return pyarrow.csv.read_csv(
+            pa.BufferReader(block.text),
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(block.text) + 1),
+            pyarrow.csv.ParseOptions(delimiter=self._header.separator, newlines_in_values=True),
+            pyarrow.csv.ConvertOptions(
+                column_types=types, include_columns=list(types), null_values=[""], strings_can_be_null=True
+            ),
+        )
+
+    def _without_cut_time(self, block: Block) -> Block:
+        """A file cut inside its last field still has all its columns, but an end time far before the start."""
+        if self._header.keys[-2:] != ("start_timestamp", "end_timestamp"):
+            return block
+        line_start = block.text.rfind(b"\n", 0, -1) + 1
+        *_, start, end = [b"", *block.text[line_start:-1].split(self._header.separator.encode())]
+        if not start.isdigit() or len(end) >= len(start):
+            return block
+        self._report_damage(int(block.lines[-1]), is_cut=True)
+        record_start = line_start
+        while block.text.count(b'"', record_start) % 2:  # The record began on an earlier line.
+            record_start = block.text.rfind(b"\n", 0, record_start - 1) + 1
+        return Block(block.text[:record_start], block.lines[:-1])
+
+    def _report_damage(self, line: int, is_cut: bool) -> None:
+        other = f"the line does not have the header's {len(self._header.keys)} columns and is left out"
+        code, message = ("cut_file", _CUT) if is_cut else ("bad_record", other)
+        self._diagnostics.add(code, "warning", message, source=self._source, line=line)
+
+
+def _nulls(kind: Kind, count: int) -> pa.Array:
+    return pa.nulls(count, pa.string() if kind is Kind.TEXT else pa.int64())
