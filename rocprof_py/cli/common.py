@@ -2,10 +2,11 @@
 
 import argparse
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from rocprof_py.progress import Progress, no_progress
 from rocprof_py.text import printable
 
 if TYPE_CHECKING:
@@ -37,15 +38,15 @@ def add_output_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[[str, float | None], None]]:
+def progress_bar() -> Iterator[Progress]:
     """A callback for (stage, fraction done) that draws on a terminal, and elsewhere does nothing."""
     if not sys.stderr.isatty():
-        yield lambda stage, fraction: None
+        yield no_progress
         return
     from rich.console import Console
-    from rich.progress import Progress
+    from rich.progress import Progress as Bar
 
-    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+    with Bar(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
         tasks = {}
 
         def show(stage: str, fraction: float | None) -> None:

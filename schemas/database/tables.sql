@@ -169,6 +169,8 @@ CREATE TABLE counter_value (
     read_end_ns INTEGER
 );
 
+CREATE INDEX counter_value_of_op ON counter_value (op_id);
+
 -- One row per group and counter.
 CREATE TABLE counter_group (
     id INTEGER NOT NULL,

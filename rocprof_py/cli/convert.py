@@ -1,0 +1,31 @@
+"""rocprof-py convert"""
+
+import argparse
+
+from rocprof_py.cli.common import add_output_arguments, progress_bar, say
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("inputs", nargs="+", metavar="INPUT", help="files or folders; formats are recognised")
+    add_output_arguments(parser)
+    parser.add_argument("--strict", action="store_true", help="exit 1 if any record is lost or in doubt")
+    parser.add_argument(
+        "--merge-traces", action="store_true", help="merge unrelated runs that share a folder"
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from rocprof_py.conversion import convert
+
+    with progress_bar() as progress:
+        conversion = convert(
+            arguments.inputs,
+            arguments.output or "results",
+            formats=arguments.format,
+            merge=arguments.merge_traces,
+            progress=progress,
+        )
+    say(f"wrote {', '.join(map(str, conversion.paths))}")
+    if arguments.strict:
+        conversion.require_clean()
+    return 0

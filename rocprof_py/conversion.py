@@ -1,0 +1,115 @@
+"""From any input to the database and the other outputs."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeAlias
+
+from rocprof_py.errors import CheckFailed, OutputError, UsageError
+from rocprof_py.exporters import DEFAULT_FORMATS, check_formats, exporter
+from rocprof_py.files import output_base, publish, staging_folder, with_ending
+from rocprof_py.ingestion import ingest, require_records
+from rocprof_py.progress import Progress, no_progress
+from rocprof_py.readers.detect import find_runs
+from rocprof_py.store.database import Database
+from rocprof_py.store.schema import open_for_writing
+from rocprof_py.store.trace import Trace
+from rocprof_py.text import counted
+
+PathName: TypeAlias = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Conversion:
+    trace: Trace
+    paths: tuple[Path, ...]  # all that was written, the database first
+
+    def require_clean(self) -> None:
+        """Fail if any record was lost or is in doubt."""
+        faults = self.trace.database.scalar("SELECT sum(count) FROM diagnostics WHERE severity != 'info'")
+        if faults:
+            raise CheckFailed(
+                f"{counted(faults, 'fault')} in the input; see the diagnostics view of {self.paths[0]}"
+            )
+
+
+def as_paths(inputs: PathName | Iterable[PathName]) -> list[Path]:
+    names = [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
+    if not names:
+        raise UsageError("name at least one file or folder to read")
+    return [Path(name).expanduser() for name in names]
+
+
+def _require_not_input(outputs: Iterable[Path], inputs: Sequence[Path]) -> None:
+    for output in outputs:
+        if output.exists() and any(output.samefile(path) for path in inputs):
+            raise OutputError(f"the output {output} would replace an input; choose another name with -o")
+
+
+def _export(name: str, database_path: Path, base: Path) -> list[Path]:
+    with Trace(database_path) as trace:
+        return [Path(path) for path in exporter(name)(trace, base)]
+
+
+def write_outputs(
+    build_database: Callable[[Path], None],
+    output: PathName,
+    formats: str | Iterable[str] = DEFAULT_FORMATS,
+    *,
+    inputs: Sequence[Path] = (),
+    progress: Progress = no_progress,
+) -> Conversion:
+    """Have the database built at the path given, and export it. Nothing appears until all of it is written."""
+    base = output_base(output)
+    names = [name for name in check_formats(formats) if name != "db"]
+    database_path = with_ending(base, ".db")
+    _require_not_input([database_path], inputs)
+    with staging_folder(database_path) as folder:
+        staged = [folder / database_path.name]
+        build_database(staged[0])
+        progress("writing", None)
+        # The exporters spend their time in SQLite and in native loops, so threads do run side by side.
+        with ThreadPoolExecutor() as pool:
+            for written in pool.map(lambda name: _export(name, staged[0], folder / base.name), names):
+                staged += written
+        paths = [base.parent / path.relative_to(folder) for path in staged]
+        _require_not_input(paths, inputs)
+        for finished, path in zip(staged, paths, strict=True):
+            publish(finished, path)
+    return Conversion(Trace(database_path), tuple(paths))
+
+
+def convert(
+    inputs: PathName | Iterable[PathName],
+    output: PathName = "results",
+    *,
+    formats: str | Iterable[str] = DEFAULT_FORMATS,
+    merge: bool = False,
+    meta: Mapping[str, str] | None = None,
+    amend: Iterable[Callable[[Database], None]] = (),
+    allow_empty: bool = False,
+    progress: Progress = no_progress,
+) -> Conversion:
+    """Read traces, spools or databases, and write `output`.db and the other formats.
+
+    `merge` joins unrelated runs that share a folder. `meta` is added to that view, and each of `amend` may
+    change the linked database before it is exported.
+    """
+    formats = check_formats(formats)
+    found = find_runs(as_paths(inputs), merge=merge)
+
+    def build_database(path: Path) -> None:
+        ingest(found, path, progress)
+        with open_for_writing(path) as database:
+            if not allow_empty:
+                require_records(database, found)
+            for entry in (meta or {}).items():
+                database.execute("INSERT OR REPLACE INTO meta_entry VALUES (?, ?)", entry)
+            for change in amend:
+                change(database)
+
+    # A lone database of ours may be written back over itself: nothing in it is lost.
+    kept = [source.path for each in found if each.reader or len(found) > 1 for source in each.run.sources]
+    return write_outputs(build_database, output, formats, inputs=kept, progress=progress)

@@ -1,0 +1,63 @@
+"""From the runs found in the inputs to one database."""
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from rocprof_py.errors import InputError
+from rocprof_py.progress import Progress, no_progress
+from rocprof_py.readers.base import Reader, Run
+from rocprof_py.readers.detect import FoundRun
+from rocprof_py.store.database import Database
+from rocprof_py.store.schema import open_database
+from rocprof_py.store.writer import TraceWriter
+
+_RECORD_TABLES = ("api_call", "op", "host_op", "marker", "allocation")
+
+
+def input_bytes(run: Run) -> int:
+    return sum(source.path.stat().st_size for source in run.sources)
+
+
+def _read(reader: Reader, run: Run, path: Path, progress: Progress) -> None:
+    total, done = max(1, input_bytes(run)), 0
+
+    def advance(count: int) -> None:
+        nonlocal done
+        done += count
+        progress("reading", min(1, done / total))
+
+    with TraceWriter(path, advance) as writer:
+        writer.set_meta("source_format", reader.name)
+        reader.read(run, writer)
+        progress("linking", None)
+
+
+def ingest_run(found: FoundRun, path: Path, progress: Progress = no_progress) -> None:
+    """Write the database of one run."""
+    if found.reader:
+        _read(found.reader, found.run, path, progress)
+        return
+    with found.run.sources[0].uncompressed() as original:
+        open_database(original).close()
+        shutil.copyfile(original, path)
+
+
+def ingest(found: Sequence[FoundRun], path: Path, progress: Progress = no_progress) -> None:
+    """Write the database of all runs."""
+    if len(found) == 1:
+        ingest_run(found[0], path, progress)
+        return
+    from rocprof_py.ranks.local import ingest_in_parallel
+
+    ingest_in_parallel(found, path, progress)
+
+
+def require_records(database: Database, found: Sequence[FoundRun]) -> None:
+    """A database of ours may be empty, as an idle shard is. Any other input must give something."""
+    if all(each.reader is None for each in found):
+        return
+    if any(database.scalar(f"SELECT EXISTS (SELECT 1 FROM {table})") for table in _RECORD_TABLES):
+        return
+    cause = database.scalar("SELECT message FROM diagnostics WHERE severity != 'info'")
+    raise InputError(f"{found[0].run.label} has no usable record" + (f": {cause}" if cause else ""))

@@ -1,0 +1,82 @@
+"""Reads from a HIP call's argument text what the call asked for."""
+
+import re
+from collections.abc import Mapping
+
+import numpy as np
+import pyarrow as pa
+
+from rocprof_py.model.batches import DIRECTIONS
+from rocprof_py.model.columns import UNKNOWN, Integers, first_known, rows_by_value, text_column
+from rocprof_py.model.hip_functions import HipFunction, hip_function
+from rocprof_py.model.rows import Rows
+from rocprof_py.model.strings import Strings
+from rocprof_py.native import loops
+from rocprof_py.native.columns import native_columns, pointer, size
+
+# Any function may take these.
+_HANDLES = {"stream_handle": "stream|hStream|config.stream|config.hStream", "event": "event|stopEvent"}
+_NO_COPY_UNITS_KIND = 1024  # hipMemcpyDeviceToDeviceNoCU
+
+
+def find_arguments(args: pa.Array, rows: Integers, names: list[str]) -> dict[str, Integers]:
+    """The integer value of each named argument in the given rows of `args`."""
+    values = np.zeros((len(names), len(rows)), np.int64)
+    found = np.zeros(values.shape, np.bool_)
+    wanted = native_columns([text_column(names)]), size(len(names))
+    results = pointer(values), pointer(found, np.bool_)
+    loops().find_arguments(native_columns([args]), pointer(rows), size(len(rows)), *wanted, *results)
+    return dict(zip(names, np.where(found, values, UNKNOWN), strict=True))
+
+
+def product(factors: list[Integers]) -> Integers:
+    """Unknown where any factor is."""
+    known = np.logical_and.reduce([factor != UNKNOWN for factor in factors])
+    return np.where(known, np.multiply.reduce(factors), UNKNOWN)
+
+
+def _evaluate(facts: Mapping[str, str], args: pa.Array, rows: Integers) -> dict[str, Integers]:
+    words = sorted({word for source in facts.values() for word in re.split(r"[|*]", source)})
+    values = find_arguments(args, rows, [word for word in words if not word.isdigit()])
+    values |= {word: np.full(len(rows), int(word)) for word in words if word.isdigit()}
+
+    def first_given(alternatives: str) -> Integers:
+        first, *others = (values[name] for name in alternatives.split("|"))
+        for other in others:
+            # Of a host and a device pointer, the unused one is 0.
+            first = np.where((first == UNKNOWN) | ((first == 0) & (other != UNKNOWN)), other, first)
+        return first
+
+    return {
+        fact: product([first_given(part) for part in source.split("*")]) for fact, source in facts.items()
+    }
+
+
+def _facts_of(function: HipFunction, args: pa.Array | None, rows: Integers, strings: Strings) -> Rows:
+    facts = Rows(len(rows), {} if args is None else _evaluate({**_HANDLES, **function.facts}, args, rows))
+    if "copy_kind" in facts:
+        kind = facts.columns.pop("copy_kind")
+        kind = np.where(kind == _NO_COPY_UNITS_KIND, DIRECTIONS.index("DtoD"), kind)
+        stated = (kind >= 0) & (kind < len(DIRECTIONS))
+        facts["direction"] = strings.ids_of([*DIRECTIONS, None])[np.where(stated, kind, -1)]
+    for name in ("direction", "src_type", "dst_type", "memory_type"):
+        if text := getattr(function, name):
+            facts.fill(name, strings.id_of(text))
+    if function.on_default_stream:
+        facts.fill("stream_handle", 0)
+    facts.fill("role", function.role.value)
+    facts.fill("is_async", function.is_async)
+    facts.fill("per_thread", function.per_thread)
+    return facts
+
+
+def add_argument_facts(calls: Rows, strings: Strings) -> None:
+    """Give HIP calls their `role` and the columns that their name and arguments imply, where still unknown."""
+    for name_id, rows in rows_by_value(calls["name"]):
+        name = "" if name_id == UNKNOWN else strings.text_of(name_id)
+        if not name.startswith("hip"):
+            continue
+        facts = _facts_of(hip_function(name), calls.verbatim.get("args"), rows, strings)
+        for fact, values in facts.columns.items():
+            if (values != UNKNOWN).any():
+                calls.put(fact, rows, first_known(calls[fact][rows], values))

@@ -1,0 +1,102 @@
+"""Finds the call that issued an op, by process and correlation id, without holding the calls in memory."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from rocprof_py.model.batches import WORK_INTEGERS, WORK_TEXTS, OpKind
+from rocprof_py.model.columns import UNKNOWN, Integers, Mask, rows_by_value
+from rocprof_py.model.hip_functions import Role
+from rocprof_py.model.rows import Rows
+from rocprof_py.model.spill import Spill
+from rocprof_py.model.strings import Strings
+
+_OF_ANY_CALL = ("correlation_id", "id", "tid", "begin_ns", "end_ns", "stream", "role")
+_OF_WORK_CALL = (*_OF_ANY_CALL, *WORK_INTEGERS, *WORK_TEXTS, "kernel_name", "result")
+_WORK_ROLES = [role.value for role in (Role.LAUNCH, Role.GRAPH_LAUNCH, Role.COPY, Role.MEMSET)]
+
+
+@dataclass
+class _Block:
+    """Calls of one process and domain, on disk, sorted by correlation id."""
+
+    ticket: int
+    domain: int
+    lowest: int
+    highest: int
+    precedence: tuple[bool, bool]  # should two calls have the same id, the lower wins
+    has_op: Mask | None  # kept for calls that issue work
+
+
+def can_link(rows: Rows) -> Mask:
+    return rows.known("correlation_id") & (rows["correlation_id"] != 0)
+
+
+class CallIndex:
+    """Calls and ops both come in rough order of id, so a batch of ops needs only a few blocks of calls."""
+
+    def __init__(self, spill: Spill, strings: Strings) -> None:
+        self._spill, self._strings = spill, strings
+        self._blocks: dict[int, list[_Block]] = defaultdict(list)
+
+    def add(self, calls: Rows) -> None:
+        issues_work = np.isin(calls["role"], _WORK_ROLES) | calls.known("kernel_name")
+        issues_work |= ~calls.known("role") & (calls.known("bytes") | calls.known("direction"))
+        for is_work in (True, False):
+            linkable = np.flatnonzero(can_link(calls) & (issues_work == is_work))
+            for process_id, of_process in rows_by_value(calls["process_id"][linkable]):
+                rows = linkable[of_process]
+                for domain, of_domain in rows_by_value(calls["domain"][rows]):
+                    self._blocks[process_id].append(self._block(calls, rows[of_domain], domain, is_work))
+
+    def has_calls(self, process_id: int) -> bool:
+        return process_id in self._blocks
+
+    def calls_of(self, ops: Rows) -> Rows:
+        """One row per op: its call, or all unknown."""
+        found = Rows(ops.count)
+        linkable = np.flatnonzero(can_link(ops))
+        for process_id, members in rows_by_value(ops["process_id"][linkable]):
+            waiting = linkable[members]
+            for block in sorted(self._blocks.get(process_id, ()), key=lambda block: block.precedence):
+                waiting = self._match(block, ops, waiting, found)
+        found["process_id"] = ops["process_id"]
+        return found
+
+    def work_calls_without_op(self) -> Iterator[tuple[int, Rows]]:
+        """By process, once all ops are linked."""
+        for process_id, blocks in self._blocks.items():
+            for block in blocks:
+                if block.has_op is not None and not block.has_op.all():
+                    yield process_id, self._spill.get(block.ticket).take(~block.has_op)
+
+    def _block(self, calls: Rows, rows: Integers, domain: int, is_work: bool) -> _Block:
+        rows = rows[np.argsort(calls["correlation_id"][rows], kind="stable")]
+        kept = calls.take(rows, _OF_WORK_CALL if is_work else _OF_ANY_CALL)
+        lowest, highest = kept["correlation_id"][[0, -1]].tolist()
+        is_hsa = domain != UNKNOWN and self._strings.text_of(domain) == "hsa"
+        has_op = np.zeros(kept.count, np.bool_) if is_work else None
+        return _Block(self._spill.put(kept), domain, lowest, highest, (is_hsa, not is_work), has_op)
+
+    def _match(self, block: _Block, ops: Rows, waiting: Integers, found: Rows) -> Integers:
+        """Link those of the waiting ops whose call is in the block, and return the others."""
+        ids, domains = ops["correlation_id"][waiting], ops["call_domain"][waiting]
+        possible = (
+            (ids >= block.lowest)
+            & (ids <= block.highest)
+            & ((domains == UNKNOWN) | (domains == block.domain))
+        )
+        candidates = np.flatnonzero(possible)
+        if not len(candidates):
+            return waiting
+        calls = self._spill.get(block.ticket)
+        position = np.searchsorted(calls["correlation_id"], ids[candidates])
+        hit = calls["correlation_id"][position] == ids[candidates]
+        linked, position = waiting[candidates[hit]], position[hit]
+        for name, values in calls.columns.items():
+            found.put(name, linked, values[position])
+        if block.has_op is not None:
+            block.has_op[position[ops["kind"][linked] != OpKind.BARRIER]] = True
+        return np.delete(waiting, candidates[hit])

@@ -1,0 +1,153 @@
+"""Links GPU work to the calls that issued it, and completes it from what those calls knew."""
+
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from rocprof_py.model.arguments import add_argument_facts, product
+from rocprof_py.model.batches import GEOMETRY, OpKind
+from rocprof_py.model.call_index import CallIndex, can_link
+from rocprof_py.model.columns import UNKNOWN, Mask, first_known, rows_by_value
+from rocprof_py.model.copies import describe_copies
+from rocprof_py.model.diagnostics import Diagnostics
+from rocprof_py.model.faults import report_impossible_times, report_rows
+from rocprof_py.model.hip_functions import Role
+from rocprof_py.model.markers import Markers
+from rocprof_py.model.memory import Memory
+from rocprof_py.model.names import is_collective, kernel_name
+from rocprof_py.model.rows import Rows
+from rocprof_py.model.spill import Spill
+from rocprof_py.model.streams import Streams
+from rocprof_py.model.strings import Strings
+
+_CAPTURE_ROLES = (Role.BEGIN_CAPTURE.value, Role.END_CAPTURE.value)
+_MISSING_WORK = (
+    (Role.LAUNCH, "launch_without_kernel", "a kernel launch has no GPU record"),
+    (Role.GRAPH_LAUNCH, "graph_launch_without_work", "a graph launch has no GPU record"),
+)
+
+
+class Linker:
+    """Takes calls and ops in any order. Finish `streams`, `markers` and `memory` before `linked_ops`."""
+
+    def __init__(self, scratch_folder: Path, strings: Strings, diagnostics: Diagnostics) -> None:
+        self.streams = Streams()
+        self.markers = Markers(strings, diagnostics)
+        self.memory = Memory(strings)
+        self.gpu_of_device: dict[int, int] = {}
+        self._strings, self._diagnostics = strings, diagnostics
+        self._spill = Spill(scratch_folder)
+        self._calls = CallIndex(self._spill, strings)
+        self._op_tickets: list[int] = []
+        self._capture_calls: list[Rows] = []
+        self._kernels_without_id: Counter[int] = Counter()
+        self._display_names: dict[str, int] = {}
+
+    def close(self) -> None:
+        self._spill.close()
+
+    def add_calls(self, calls: Rows) -> None:
+        """Also gives the calls their stream and event."""
+        add_argument_facts(calls, self._strings)
+        if "stream" not in calls:
+            calls["stream"] = self.streams.number(calls)
+        self.memory.add_calls(calls)
+        self._calls.add(calls)
+        self._capture_calls.append(
+            calls.take(np.isin(calls["role"], _CAPTURE_ROLES), ("process_id", "begin_ns", "role", "result"))
+        )
+
+    def add_ops(self, ops: Rows) -> None:
+        self._op_tickets.append(self._spill.put(ops))
+
+    def linked_ops(self) -> Iterator[Rows]:
+        for ticket in self._op_tickets:
+            ops = self._spill.get(ticket)
+            self._link(ops, self._calls.calls_of(ops))
+            yield ops
+        self._report_missing_work()
+
+    def _link(self, ops: Rows, calls: Rows) -> None:
+        ops["api_id"] = calls["id"]
+        ops.fill("tid", calls["tid"])
+        ops.fill("stream", self.streams.renumber(calls))
+        ops["marker_id"] = self.markers.around(_submissions(ops, calls))
+        calls.put("is_async", calls["role"] == Role.GRAPH_LAUNCH.value, 1)
+        self._number_gpus(ops)
+        self._describe_kernels(ops, calls)
+        describe_copies(ops, calls, self.memory, self._strings)
+        report_impossible_times(self._diagnostics, ops, calls)
+        self._report_orphans(ops)
+
+    def _number_gpus(self, ops: Rows) -> None:
+        gpus = ops["device_id"].copy()
+        for device, gpu in self.gpu_of_device.items():
+            gpus[ops["device_id"] == device] = gpu
+        ops.fill("gpu", gpus)
+
+    def _describe_kernels(self, ops: Rows, calls: Rows) -> None:
+        is_kernel = ops["kind"] == OpKind.KERNEL
+        symbol = np.where(is_kernel, first_known(calls["kernel_name"], ops["name"]), UNKNOWN)
+        name = self._strings.map(symbol, self._display_name)
+        ops["name"] = np.where(is_kernel, name, ops["name"])
+        ops["symbol"] = np.where(symbol != name, symbol, UNKNOWN)
+        ops.fill("collective", first_known(self._strings.map(name, is_collective), 0), is_kernel)
+        for dimension in GEOMETRY:
+            ops.fill(dimension, calls[dimension], is_kernel)
+        for shape in ("grid", "workgroup"):
+            ops.fill(f"{shape}_size", product([ops[f"{shape}_{axis}"] for axis in "xyz"]))
+
+    def _display_name(self, symbol: str) -> int:
+        if symbol not in self._display_names:
+            self._display_names[symbol] = self._strings.id_of(kernel_name(symbol))
+        return self._display_names[symbol]
+
+    def _report_orphans(self, ops: Rows) -> None:
+        unlinked = ops.take(
+            ~ops.known("api_id") & (ops["kind"] != OpKind.BARRIER),
+            ("process_id", "kind", "correlation_id", "source", "line"),
+        )
+        for process_id, rows in rows_by_value(unlinked["process_id"]):
+            of_process = unlinked.take(rows)
+            has_id = can_link(of_process)
+            self._kernels_without_id[process_id] += int(
+                (~has_id & (of_process["kind"] == OpKind.KERNEL)).sum()
+            )
+            if self._calls.has_calls(process_id):
+                message = "the call that issued this GPU work is not in the trace; the work is kept, unlinked"
+                report_rows(self._diagnostics, "orphan_op", message, of_process.take(has_id), self._strings)
+
+    def _report_missing_work(self) -> None:
+        captures = Rows.concatenate(self._capture_calls).sorted_by("begin_ns")
+        missing: Counter[tuple[int, Role]] = Counter()
+        for process_id, calls in self._calls.work_calls_without_op():
+            ran = (calls["result"] <= 0) & ~_while_capturing(
+                calls, captures.take(captures["process_id"] == process_id)
+            )
+            for role, _, _ in _MISSING_WORK:
+                missing[process_id, role] += int((ran & (calls["role"] == role.value)).sum())
+        for process_id in {process_id for process_id, _ in missing}:
+            # Kernels that carry no id may well be those of the launches that found none.
+            unexplained = self._kernels_without_id[process_id]
+            for role, code, message in _MISSING_WORK:
+                self._diagnostics.add(code, "warning", message, count=missing[process_id, role] - unexplained)
+                unexplained = max(0, unexplained - missing[process_id, role])
+
+
+def _submissions(ops: Rows, calls: Rows) -> Rows:
+    """The moment at which each op's thread issued it."""
+    begin_ns = first_known(calls["begin_ns"], ops["dispatch_ns"])
+    end_ns = first_known(calls["end_ns"], begin_ns)
+    return Rows(
+        ops.count,
+        {"process_id": ops["process_id"], "tid": ops["tid"], "begin_ns": begin_ns, "end_ns": end_ns},
+    )
+
+
+def _while_capturing(calls: Rows, captures: Rows) -> Mask:
+    """Whether a stream was being captured into a graph, when a launch runs nothing."""
+    begins = captures["role"] == Role.BEGIN_CAPTURE.value
+    open_captures = np.cumsum(np.where(begins, captures["result"] <= 0, -1))
+    return np.append(0, open_captures)[np.searchsorted(captures["begin_ns"], calls["begin_ns"])] > 0

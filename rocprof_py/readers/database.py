@@ -1,0 +1,27 @@
+"""Our own databases as inputs."""
+
+import re
+from collections.abc import Sequence
+
+from rocprof_py.readers.base import Run
+from rocprof_py.readers.source import Source
+from rocprof_py.store.schema import is_our_header, open_database
+
+_RANK_IN_NAME = re.compile(r"\d+")
+
+
+def is_database(source: Source) -> bool:
+    return is_our_header(source.head)
+
+
+def _job(source: Source) -> str:
+    """Shards of one trace belong together, and so do ranks whose files differ only in numbers."""
+    with source.uncompressed() as path, open_database(path) as database:
+        is_whole = not database.scalar("SELECT count(*) FROM meta WHERE key IN ('shard', 'filter')")
+        if is_whole and database.scalar("SELECT count(DISTINCT rank) FROM processes") == 1:
+            return "ranks " + _RANK_IN_NAME.sub("#", str(source.path))
+        return str(database.scalar("SELECT value FROM meta WHERE key = 'trace_id'"))
+
+
+def database_runs(sources: Sequence[Source]) -> list[Run]:
+    return [Run(str(source), (source,), _job(source)) for source in sources]

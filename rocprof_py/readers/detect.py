@@ -1,0 +1,117 @@
+"""Finds the runs in the files and folders that a user names."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from rocprof_py import extensions
+from rocprof_py.errors import InputError
+from rocprof_py.readers.base import Reader, Run
+from rocprof_py.readers.database import database_runs, is_database
+from rocprof_py.readers.source import Source
+
+_MAX_LISTED = 12
+
+
+@dataclass(frozen=True)
+class FoundRun:
+    reader: Reader | None  # None for a database of ours
+    run: Run
+
+
+def readers() -> list[Reader]:
+    found: list[Reader] = [reader() for reader in extensions.load_all(extensions.READERS)]
+    return sorted(found, key=lambda reader: -reader.priority)
+
+
+def _in_natural_order(path: object) -> list[object]:
+    """rank2 comes before rank10."""
+    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", str(path)))]
+
+
+def _files_in(folder: Path) -> Iterator[Path]:
+    for parent, folders, files in os.walk(folder):
+        folders[:] = sorted((name for name in folders if not name.startswith(".")), key=_in_natural_order)
+        paths = (
+            Path(parent, name) for name in sorted(files, key=_in_natural_order) if not name.startswith(".")
+        )
+        yield from (path for path in paths if path.is_file())
+
+
+def _reader_of(source: Source, candidates: list[Reader]) -> Reader | None:
+    return next((reader for reader in candidates if reader.recognises(source)), None)
+
+
+def _claim_file(path: Path, candidates: list[Reader]) -> dict[Path, Reader | None]:
+    source = Source(path)
+    if is_database(source):
+        return {path: None}
+    if reader := _reader_of(source, candidates):
+        return {path: reader}
+    if not source.text_head.strip():
+        raise InputError(f"{path} is empty, so it has no records; check that the profiled run used the GPU")
+    formats = ", ".join(reader.name for reader in candidates)
+    raise InputError(f"{path} is not a trace in a format that rocprof-py reads ({formats})")
+
+
+def _claim_folder(folder: Path, candidates: list[Reader]) -> dict[Path, Reader | None]:
+    """Our earlier outputs in a folder count only if it holds nothing else."""
+    paths, refusals = list(_files_in(folder)), []
+    databases = [path for path in paths if os.access(path, os.R_OK) and is_database(Source(path))]
+    outputs = tuple(f"{path.with_suffix('')}." for path in databases)
+    claims: dict[Path, Reader | None] = {}
+    for path in paths:
+        try:
+            if not str(path).startswith(outputs) and (reader := _reader_of(Source(path), candidates)):
+                claims[path] = reader
+        except InputError as refusal:
+            refusals.append(refusal)
+    if claims or databases:
+        return claims or dict.fromkeys(databases)
+    if refusals:
+        raise refusals[0]
+    raise InputError(f"{folder} holds no trace records; check that the profiled run used the GPU")
+
+
+def _require_one_job(folder: Path, paths: set[Path], found: list[FoundRun]) -> None:
+    inside = [each.run for each in found if any(source.path in paths for source in each.run.sources)]
+    jobs = {run.job or id(run): run.label for run in reversed(inside)}
+    if len(jobs) > 1:
+        labels = sorted(jobs.values(), key=_in_natural_order)
+        listed = ", ".join(labels[:_MAX_LISTED]) + (", ..." if len(labels) > _MAX_LISTED else "")
+        raise InputError(
+            f"{folder} holds {len(jobs)} unrelated runs: {listed}; name one, or add --merge-traces"
+        )
+
+
+def find_runs(inputs: Sequence[Path], *, merge: bool = False) -> list[FoundRun]:
+    """Inputs named together are meant together. Unrelated runs in one folder need `merge`."""
+    candidates = readers()
+    claims_of = {}
+    for path in inputs:
+        if not path.exists():
+            raise InputError(f"{path} does not exist")
+        if not path.is_dir() and not path.is_file():
+            raise InputError(f"{path} is a pipe or a device, which can be read only once; save it to a file")
+        claims_of[path] = (_claim_folder if path.is_dir() else _claim_file)(path, candidates)
+
+    sources_of: dict[Reader | None, list[Source]] = defaultdict(list)
+    once_each = {
+        path.resolve(): (path, reader) for claims in claims_of.values() for path, reader in claims.items()
+    }
+    for path, reader in once_each.values():
+        sources_of[reader].append(Source(path))
+    found = [
+        FoundRun(reader, run)
+        for reader, sources in sources_of.items()
+        for run in (reader.runs(sources) if reader else database_runs(sources))
+    ]
+    if not found:
+        raise InputError(f"{', '.join(map(str, inputs))} holds no trace records")
+    for path, claims in claims_of.items():
+        if path.is_dir() and not merge:
+            _require_one_job(path, set(claims), found)
+    return found

@@ -1,0 +1,200 @@
+"""Writes what readers deliver to a new database."""
+
+import uuid
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import orjson
+import pyarrow as pa
+
+from rocprof_py.model import batches
+from rocprof_py.model.batches import Batch
+from rocprof_py.model.columns import UNKNOWN, text_column, to_arrow
+from rocprof_py.model.diagnostics import Diagnostics
+from rocprof_py.model.hip_functions import hip_function
+from rocprof_py.model.linking import Linker
+from rocprof_py.model.rows import Rows, to_rows
+from rocprof_py.model.strings import Strings
+from rocprof_py.store.database import BATCH_ROWS
+from rocprof_py.store.parents import Intervals, set_parents, table_rows
+from rocprof_py.store.schema import create_database
+from rocprof_py.version import VERSION
+
+
+class TraceWriter:
+    """The Sink that makes a database. As a context manager it links and finishes the file on success."""
+
+    def __init__(self, path: Path, on_advance: Callable[[int], None] | None = None) -> None:
+        self.diagnostics = Diagnostics()
+        self.record_count = 0
+        self._on_advance = on_advance
+        self._database = create_database(Path(path))
+        self._database.execute("BEGIN")
+        self._strings = Strings()
+        self._linker = Linker(Path(path).parent, self._strings, self.diagnostics)
+        self._processes: dict[tuple[object, ...], int] = {}
+        self._last_id: Counter[str] = Counter()
+        self._columns_given: set[tuple[str, str]] = set()
+        self._domains: set[int] = set()
+        self.set_meta("trace_id", uuid.uuid4().hex)
+        self.set_meta("written_by", f"rocprof-py {VERSION}")
+
+    def __enter__(self) -> "TraceWriter":
+        return self
+
+    def __exit__(self, error_type: type[BaseException] | None, *details: object) -> None:
+        try:
+            if error_type is None:
+                self._finish()
+        finally:
+            self._database.close()
+            self._linker.close()
+
+    def process(
+        self,
+        pid: int | None,
+        *,
+        host: str | None = None,
+        rank: int | None = None,
+        instance: object = None,
+        command: str | None = None,
+        parent_pid: int | None = None,
+        world_size: int | None = None,
+    ) -> int:
+        key = (host, rank, pid, instance)
+        if key not in self._processes:
+            self._processes[key] = len(self._processes) + 1
+            self._database.insert_row("process", id=self._processes[key], host=host, rank=rank, pid=pid)
+        for name, value in ("command", command), ("parent_pid", parent_pid), ("world_size", world_size):
+            if value is not None:
+                self._database.execute(
+                    f"UPDATE process SET {name} = ? WHERE id = ?", (value, self._processes[key])
+                )
+        return self._processes[key]
+
+    def add_agent(
+        self, *, kind: str = "gpu", properties: Mapping[str, Any] | None = None, **columns: Any
+    ) -> None:
+        text = orjson.dumps(dict(properties), default=str).decode() if properties else None
+        self._database.insert_row("agent", kind=kind, properties=text, **columns)
+
+    def number_gpus(self, gpu_of_device: Mapping[int, int]) -> None:
+        self._linker.gpu_of_device.update(gpu_of_device)
+
+    def name_thread(self, process_id: int, tid: int, name: str) -> None:
+        self._database.insert_row("thread", process_id=process_id, tid=tid, name=name)
+
+    def add_clock_pair(
+        self, process_id: int, trace_ns: int, wall_ns: int, error_ns: int | None = None
+    ) -> None:
+        pair = {"trace_ns": trace_ns, "wall_ns": wall_ns, "error_ns": error_ns}
+        self._database.insert_row("clock_pair", process_id=process_id, **pair)
+
+    def define_counter(self, name: str, **columns: str | None) -> None:
+        self._database.insert_row("counter_definition", name=name, **columns)
+
+    def set_meta(self, key: str, value: str) -> None:
+        self._database.execute("INSERT OR REPLACE INTO meta_entry VALUES (?, ?)", (key, value))
+
+    def add_calls(self, batch: Batch) -> int:
+        calls, first_id = self._numbered("api_call", self._records(batch, batches.CALLS))
+        self._domains.update(np.unique(calls["domain"]).tolist())
+        self._linker.add_calls(calls)
+        self._insert("api_call", calls)
+        return first_id
+
+    def add_ops(self, batch: Batch) -> int:
+        ops, first_id = self._numbered("op", self._records(batch, batches.OPS))
+        self._linker.add_ops(ops)
+        return first_id
+
+    def add_host_ops(self, batch: Batch) -> int:
+        host_ops, first_id = self._numbered("host_op", self._records(batch, batches.HOST_OPS))
+        self._insert("host_op", host_ops)
+        return first_id
+
+    def add_markers(self, batch: Batch) -> None:
+        self._linker.markers.add(self._records(batch, batches.MARKERS))
+
+    def add_marker_events(self, batch: Batch) -> None:
+        self._linker.markers.add_events(self._records(batch, batches.MARKER_EVENTS))
+
+    def add_memory_events(self, batch: Batch) -> None:
+        self._linker.memory.add_events(self._records(batch, batches.MEMORY_EVENTS))
+
+    def add_counters(self, batch: Batch) -> None:
+        self._insert("counter_value", self._records(batch, batches.COUNTERS))
+
+    def add_counter_groups(self, batch: Batch) -> None:
+        self._insert("counter_group", self._records(batch, batches.COUNTER_GROUPS))
+
+    def advance(self, input_bytes: int) -> None:
+        if self._on_advance:
+            self._on_advance(input_bytes)
+
+    def _records(self, batch: Batch, batch_type: batches.BatchType) -> Rows:
+        rows = to_rows(batch, batch_type, self._strings)
+        self.record_count += rows.count
+        return rows
+
+    def _numbered(self, table: str, rows: Rows) -> tuple[Rows, int]:
+        self._columns_given.update((table, name) for name in rows.columns)
+        first_id = self._last_id[table] + 1
+        self._last_id[table] += rows.count
+        rows["id"] = np.arange(first_id, first_id + rows.count)
+        return rows, first_id
+
+    def _insert(self, table: str, rows: Rows) -> None:
+        """Store those of the columns that the table has. A text X goes to X_id."""
+        stored = self._database.columns_of(table)
+        targets = {name: name if name in stored else f"{name}_id" for name in rows.columns}
+        columns = {target: to_arrow(rows[name]) for name, target in targets.items() if target in stored}
+        if rows.count:
+            self._database.insert(table, pa.table({**columns, **rows.verbatim}))
+
+    def _finish(self) -> None:
+        self._insert("stream", self._linker.streams.finish())
+        self._renumber_streams_of_calls()
+        self._insert("marker", self._linker.markers.finish())
+        self._insert("allocation", self._linker.memory.finish())
+        for ops in self._linker.linked_ops():
+            self._insert("op", ops)
+        self._nest_calls()
+        ids = to_arrow(np.arange(1, len(self._strings.texts) + 1))
+        self._database.insert("string", pa.table({"id": ids, "text": text_column(self._strings.texts)}))
+        for diagnostic in self.diagnostics:
+            self._database.insert_row("diagnostic", **asdict(diagnostic))
+        self._database.execute("COMMIT")
+
+    def _renumber_streams_of_calls(self) -> None:
+        if self._linker.streams.provisional_numbers_hold:
+            return
+        select = "SELECT id, process_id, begin_ns, end_ns, name_id, stream FROM api_call WHERE stream > 0 AND id > ?"
+        last_id = 0
+        # Read to the end of each batch before writing, since the update changes what is being selected.
+        while (calls := table_rows(self._database.table(f"{select} LIMIT {BATCH_ROWS}", (last_id,)))).count:
+            calls["role"] = self._strings.map(calls["name_id"], lambda name: hip_function(name).role.value)
+            final = self._linker.streams.renumber(calls)
+            changed = final != calls["stream"]
+            updates = pa.table({"stream": to_arrow(final[changed]), "id": to_arrow(calls["id"][changed])})
+            self._database.execute_many("UPDATE api_call SET stream = ? WHERE id = ?", updates)
+            last_id = int(calls["id"][-1])
+
+    def _nest_calls(self) -> None:
+        """Find the parents that no reader gave."""
+
+        def unless_given(table: str, column: str) -> str | None:
+            return None if (table, column) in self._columns_given else column
+
+        domains = {self._strings.text_of(domain): domain for domain in self._domains - {UNKNOWN}}
+        if {"hip", "hsa"} <= domains.keys() and unless_given("api_call", "parent_id"):
+            hsa_calls = Intervals("api_call", f"domain_id = {domains['hsa']}", "parent_id")
+            set_parents(self._database, Intervals("api_call", f"domain_id = {domains['hip']}"), [hsa_calls])
+        host_ops = Intervals("host_op", parent_column=unless_given("host_op", "parent_id"))
+        calls = Intervals("api_call", parent_column=unless_given("api_call", "host_op_id"))
+        if self._last_id["host_op"] and (host_ops.parent_column or calls.parent_column):
+            set_parents(self._database, host_ops, [calls] if calls.parent_column else [])
