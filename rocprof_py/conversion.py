@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
 
+from rocprof_py.compat.kern import fit_kern_view
 from rocprof_py.errors import CheckFailed, OutputError, UsageError
 from rocprof_py.exporters import DEFAULT_FORMATS, check_formats, exporter
 from rocprof_py.files import output_base, publish, staging_folder, with_ending
@@ -69,6 +70,8 @@ def write_outputs(
     with staging_folder(database_path) as folder:
         staged = [folder / database_path.name]
         build_database(staged[0])
+        with open_for_writing(staged[0]) as database:
+            fit_kern_view(database)
         progress("writing", None)
         # The exporters spend their time in SQLite and in native loops, so threads do run side by side.
         with ThreadPoolExecutor() as pool:

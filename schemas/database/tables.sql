@@ -169,7 +169,7 @@ CREATE TABLE counter_value (
     read_end_ns INTEGER
 );
 
-CREATE INDEX counter_value_of_op ON counter_value (op_id);
+CREATE INDEX counter_value_of_op ON counter_value (op_id, name_id);
 
 -- One row per group and counter.
 CREATE TABLE counter_group (

@@ -4,27 +4,39 @@ ROCm 3.5 wrote `name(value) name(value)`, and rocprof's converter rewrote later 
 form when it filled its database.
 """
 
+import re
+
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-# A kernel's name may hold anything, so it ends where the arguments that launches start with begin.
-_FIRST_ARGUMENTS = "function_address|f|func|stream|hostFunction|launchParamsList|phGraphNode"
-_KERNEL = rf"^kernel\((?P<kernel>.*?)\)(?: (?P<rest>(?:{_FIRST_ARGUMENTS})\(.*))?$"
+from rocprof_py.model.columns import to_arrow
+from rocprof_py.readers.rocprof.scan import HIP, Scan
+
+_BRACKETED = r"^ ?\w+\("
+# A kernel's name may hold anything, so it ends where the first argument of a launch begins.
+_FIRST_ARGUMENTS = "function_address|f|func|stream|hostFunction|launchParamsList"
+_KERNEL = rf"^ ?kernel\((?P<kernel>.*?)\)(?: (?P<rest>(?:{_FIRST_ARGUMENTS})\(.*))?$"
+_SAMPLED_CALLS = 32
 
 
-def is_bracketed(arguments: pa.StringArray) -> pa.BooleanArray:
-    return pc.match_substring_regex(arguments, r"^\w+\(")
-
-
-def split_kernel(arguments: pa.StringArray) -> tuple[pa.StringArray, pa.StringArray]:
-    """The kernel's name (null if there is none) and the other arguments."""
+def modernise(block: Scan) -> tuple[pa.Array, pa.Array]:
+    """The arguments of each call, and the name of the kernel that it launches."""
+    arguments, kernels = block.arguments, block.text(block.calls["kernel"])
+    rows = np.flatnonzero((block.calls["domain"] == HIP) & ~block.named(block.calls["name"], "MARK".__eq__))
+    sample = arguments.take(to_arrow(rows[:: 1 + len(rows) // _SAMPLED_CALLS])).to_pylist()
+    if any(sample) and not any(re.match(_BRACKETED, text) for text in sample):
+        return arguments, kernels
     parts = pc.extract_regex(arguments, _KERNEL)
-    return pc.struct_field(parts, "kernel"), pc.coalesce(pc.struct_field(parts, "rest"), arguments)
+    assignments = _to_assignments(pc.coalesce(pc.struct_field(parts, "rest"), arguments))
+    is_bracketed = pc.match_substring_regex(arguments, _BRACKETED)
+    kernels = pc.coalesce(kernels.dictionary_decode(), pc.struct_field(parts, "kernel"))
+    return pc.if_else(is_bracketed, assignments, arguments), kernels
 
 
-def to_assignments(arguments: pa.StringArray) -> pa.StringArray:
+def _to_assignments(arguments: pa.Array) -> pa.Array:
     text = pc.replace_substring(arguments, "((nil))", "(0)")
-    text = pc.replace_substring_regex(text, r"\)+$", "")
+    text = pc.replace_substring_regex(text, r"^ |\)+$", "")
     text = pc.replace_substring(pc.replace_substring(text, ") ", ", "), "(", "=")
     # ROCm 3.5 had a shorter name for the length of a copy or memset.
     return pc.replace_substring_regex(text, r"^(dst=.*), size=", r"\1, sizeBytes=")

@@ -1,5 +1,6 @@
 """What the positional arguments of HSA copy and allocation calls say."""
 
+import math
 import re
 from typing import NamedTuple
 
@@ -21,7 +22,7 @@ class Copy(NamedTuple):
     bytes: int | None
     source_agent: int | None = None
     destination_agent: int | None = None
-    direction: str | None = None  # only a rectangular copy states it
+    direction: str | None = None  # a rectangular copy states it, and has one agent for both ends
 
 
 class Allocation(NamedTuple):
@@ -42,6 +43,10 @@ def parse_allocation(text: str) -> Allocation:
     return Allocation(_number(arguments, 0), _number(arguments, 1))
 
 
+def first_handle(text: str) -> int | None:
+    return _number(_ARGUMENT.findall(text), 0)
+
+
 def succeeded(text: str) -> bool:
     return text.endswith(") = 0")
 
@@ -49,10 +54,10 @@ def succeeded(text: str) -> bool:
 def _parse_rectangular_copy(arguments: list[str]) -> Copy:
     # Later versions follow the address of the range with its value, which moves the rest along.
     extent = [int(side) for side in _EXTENT.findall(arguments[5])] if len(arguments) > 5 else []
-    if len(extent) != 3:
-        return Copy(None, direction=_direction(_number(arguments, 6)))
-    size = extent[0] * extent[1] * extent[2]
-    return Copy(size if size < 2**63 else None, direction=_direction(_number(arguments, 7)))
+    size = math.prod(extent) if len(extent) == 3 and math.prod(extent) < 2**63 else None
+    agent_position = 6 if extent else 5
+    agent = _number(arguments, agent_position)
+    return Copy(size, agent, agent, _direction(_number(arguments, agent_position + 1)))
 
 
 def _direction(code: int | None) -> str | None:

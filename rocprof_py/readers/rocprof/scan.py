@@ -3,19 +3,22 @@
 import ctypes
 import enum
 import functools
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
 
+from rocprof_py.model.columns import Integers, Mask, to_arrow
 from rocprof_py.resources import library_path
 
 Rows = npt.NDArray[np.void]
-Integers = npt.NDArray[np.int64]
 
 ABSENT = -1
 DOMAINS = ("hip", "hsa", "kfd")
+HIP, HSA = DOMAINS.index("hip"), DOMAINS.index("hsa")
+RECORD_TABLES = ("calls", "ops", "async_copies", "roctx_events", "handles", "dispatches")
 
 # The structs of scanner/tables.h.
 _FIELDS = {
@@ -61,15 +64,43 @@ class Scan:
     counter_values: pa.StringArray  # one per counter
 
     @property
-    def records(self) -> list[Rows]:
-        return [self.calls, self.ops, self.async_copies, self.roctx_events, self.handles, self.dispatches]
+    def kinds(self) -> set[str]:
+        """The kinds of record in the block: the domains of its calls, and the names of its other tables."""
+        domains = {DOMAINS[domain] for domain in np.flatnonzero(np.bincount(self.calls["domain"]))}
+        return domains | {table for table in RECORD_TABLES[1:] if len(getattr(self, table))}
+
+    @functools.cached_property
+    def name_list(self) -> list[str]:
+        return list(self.names.to_pylist())
+
+    def named(self, codes: Integers, accepts: Callable[[str], object]) -> Mask:
+        """Which of the codes stand for an accepted name."""
+        return np.array([*(bool(accepts(name)) for name in self.name_list), False])[codes]
+
+    def drop(self, table: str, unwanted: Mask) -> None:
+        """Remove records, with all that belongs to them."""
+        if not unwanted.any():
+            return
+        setattr(self, table, getattr(self, table)[~unwanted])
+        if table == "calls":
+            self.arguments = take(self.arguments, ~unwanted)
+        if table == "dispatches":
+            self.counter_values = take(self.counter_values, ~unwanted[self.counters["dispatch"]])
+            self.counters = _of_remaining_dispatches(self.counters, unwanted)
+            self.properties = _of_remaining_dispatches(self.properties, unwanted)
 
     def text(self, codes: Integers) -> pa.DictionaryArray:
-        return pa.DictionaryArray.from_arrays(nullable(codes).cast(pa.int32()), self.names)
+        return pa.DictionaryArray.from_arrays(to_arrow(codes, ABSENT), self.names)
 
 
-def nullable(values: Integers) -> pa.Array:
-    return pa.array(np.ascontiguousarray(values), mask=values == ABSENT)
+def take(texts: pa.Array, wanted: Mask) -> pa.Array:
+    return texts.take(to_arrow(np.flatnonzero(wanted)))
+
+
+def _of_remaining_dispatches(rows: Rows, unwanted: Mask) -> Rows:
+    rows = rows[~unwanted[rows["dispatch"]]]
+    rows["dispatch"] -= np.cumsum(unwanted)[rows["dispatch"]]
+    return rows
 
 
 def scan(text: bytes, first_line: int = 1) -> Scan:

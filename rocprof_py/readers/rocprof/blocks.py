@@ -1,0 +1,52 @@
+"""Cuts a text file into blocks that split no record."""
+
+import re
+from collections.abc import Iterator
+from typing import BinaryIO
+
+from rocprof_py.errors import InputError
+from rocprof_py.limits import MAX_LINE_BYTES
+
+BLOCK_BYTES = 8 << 20
+# A record spans lines if it is a dispatch with its counters, or if its text holds line ends.
+_LONGEST_RECORD = 1 << 20
+_RECORD_START = re.compile(rb"\d+(?::\d+)? (?:\d+:\d|async-copy)|dispatch\[")
+
+
+def read_blocks(file: BinaryIO, name: str) -> Iterator[bytes]:
+    """Valid UTF-8 with LF line ends. Only the last block can end inside a line."""
+    pending = file.read(BLOCK_BYTES)
+    has_only_carriage_returns = b"\n" not in pending and b"\r" in pending
+    while pending:
+        if has_only_carriage_returns:
+            pending = pending.replace(b"\r", b"\n")
+        more = file.read(BLOCK_BYTES)
+        cut = _last_boundary(pending) if more else len(pending)
+        _refuse_long_line(pending, name)
+        if cut:
+            yield tidy(pending[:cut])
+        pending = pending[cut:] + more
+
+
+def tidy(text: bytes) -> bytes:
+    if b"\r" in text:
+        text = text.replace(b"\r\n", b"\n")
+    return text if text.isascii() else text.decode(errors="backslashreplace").encode()
+
+
+def _last_boundary(text: bytes) -> int:
+    """Where the last record starts; failing that, the last line."""
+    last_line = start = text.rfind(b"\n") + 1
+    while start > 0 and last_line - start < _LONGEST_RECORD:
+        if _RECORD_START.match(text, start):
+            return start
+        start = text.rfind(b"\n", 0, start - 1) + 1
+    return 0 if start == 0 and last_line < _LONGEST_RECORD else last_line
+
+
+def _refuse_long_line(text: bytes, name: str) -> None:
+    start = 0
+    while len(text) - start > MAX_LINE_BYTES:
+        start = text.rfind(b"\n", start, start + MAX_LINE_BYTES + 1) + 1
+        if not start:
+            raise InputError(f"{name} has a line of over {MAX_LINE_BYTES >> 20} MiB; remove that line")

@@ -1,0 +1,74 @@
+"""Reports the lines of a block that gave no record."""
+
+import re
+from dataclasses import dataclass
+
+from rocprof_py.model.diagnostics import Diagnostics
+from rocprof_py.readers.rocprof.scan import Reason, Rows
+from rocprof_py.text import printable
+
+_EXCERPT_LENGTH = 60
+_CALL_START = re.compile(r"\d+:\d+ (?P<pid>\d{1,18}):\d+ (?P<name>\w*)")
+
+
+@dataclass(frozen=True)
+class LostCall:
+    """What is left of a damaged line. Old traces count lines in place of ids, so it still counts."""
+
+    line: int
+    pid: int | None
+    name: str
+
+
+class DamageReport:
+    def __init__(self, diagnostics: Diagnostics, source: str, text: bytes, first_line: int) -> None:
+        self._diagnostics, self._source = diagnostics, source
+        self._text, self._first_line = text, first_line
+        self._lines: list[bytes] = []
+        self.lost_calls: list[LostCall] = []
+
+    def add_skipped(self, skipped: Rows, is_capture: bool, open_line: int | None) -> None:
+        """Captured output is expected to hold the application's lines, banners and a start time."""
+        for line, reason in skipped.tolist():
+            is_cut_time = reason == Reason.BARE_NUMBER and (not is_capture or line == open_line)
+            if reason == Reason.DAMAGED or is_cut_time:
+                self.add_damaged(line)
+            elif not is_capture:
+                self._add_foreign(line, reason)
+        if is_capture:
+            self._note_other_output(skipped[skipped["reason"] == Reason.FOREIGN])
+
+    def add_damaged(self, line: int) -> None:
+        self._warn("bad_record", f"skipped a cut or damaged record: {self._excerpt(line)}", line)
+        start = _CALL_START.match(self._line(line))
+        self.lost_calls.append(
+            LostCall(line, int(start["pid"]), start["name"]) if start else LostCall(line, None, "")
+        )
+
+    def _add_foreign(self, line: int, reason: int) -> None:
+        if reason == Reason.BLANK:
+            self._warn("blank_line", "skipped a blank line", line)
+        else:
+            self._warn("not_a_record", f"skipped a line that is not a record: {self._excerpt(line)}", line)
+
+    def _note_other_output(self, foreign: Rows) -> None:
+        if len(foreign):
+            self._diagnostics.add(
+                "other_output",
+                "info",
+                "skipped lines that the application printed between the records",
+                count=len(foreign),
+                source=self._source,
+                line=int(foreign["line"][0]),
+            )
+
+    def _warn(self, code: str, message: str, line: int) -> None:
+        self._diagnostics.add(code, "warning", message, source=self._source, line=line)
+
+    def _line(self, line: int) -> str:
+        self._lines = self._lines or self._text.split(b"\n")
+        return self._lines[line - self._first_line][: 4 * _EXCERPT_LENGTH].decode(errors="ignore").strip()
+
+    def _excerpt(self, line: int) -> str:
+        text = self._line(line)
+        return printable(text[:_EXCERPT_LENGTH]) + ("..." if len(text) > _EXCERPT_LENGTH else "")

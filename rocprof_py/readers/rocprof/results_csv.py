@@ -1,0 +1,85 @@
+"""Reads results.csv: one row per dispatch, with a column for each property and counter."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+
+from rocprof_py.errors import InputError
+from rocprof_py.model.columns import UNKNOWN, Integers, to_arrow, to_numpy, whole
+from rocprof_py.model.sink import Sink
+from rocprof_py.readers import tabular
+from rocprof_py.readers.rocprof.dispatches import (
+    HANDLES,
+    PROPERTIES,
+    TIMES,
+    CounterValues,
+    Dispatches,
+    handle,
+)
+from rocprof_py.readers.rocprof.survey import Form, Survey
+from rocprof_py.readers.source import Source
+from rocprof_py.readers.tabular.header import column_key
+
+_NAME = "kernelname"
+_PROPERTY_OF_KEY = {column_key(title): ours for title, ours in PROPERTIES.items()}
+_NOT_COUNTERS = {*_PROPERTY_OF_KEY, _NAME, "durationns", ""}
+_STATISTICS_KEYS = ("name", "calls", "totaldurationns", "averagens", "percentage")
+_COUNTER_PREFIX = "counter:"
+
+
+def survey(source: Source) -> Survey | None:
+    header = _header(source)
+    if header is None:
+        _refuse_statistics(source)
+        return None
+    first = _dispatches(source, tabular.first_rows(source, header, _columns(header)))
+    return Survey(source, Form.CSV, frozenset(["dispatches"]), dispatches=first)
+
+
+def read(source: Source, sink: Sink) -> Iterator[Dispatches]:
+    header = _header(source)
+    assert header is not None
+    for table in tabular.read_batches(source, header, _columns(header), sink):
+        yield _dispatches(source, table)
+
+
+def _header(source: Source) -> tabular.Header | None:
+    header = tabular.find_header(source, _NOT_COUNTERS - {""})
+    return header if header and header.has("index", _NAME) else None
+
+
+def _refuse_statistics(source: Source) -> None:
+    if tabular.find_header(source, _STATISTICS_KEYS):
+        raise InputError(f"{source} holds totals, not records; convert the run's .db, .csv or raw files")
+
+
+def _columns(header: tabular.Header) -> dict[str, tabular.Column]:
+    columns = {_NAME: tabular.text(_NAME)}
+    for title, key in zip(header.names, header.keys, strict=True):
+        if ours := _PROPERTY_OF_KEY.get(key):
+            kind = tabular.time if ours in TIMES else tabular.text if ours in HANDLES else tabular.integer
+            columns[ours] = kind(key)
+        elif key not in _NOT_COUNTERS and not key.startswith("unnamed"):  # pandas' row numbers
+            columns[_COUNTER_PREFIX + title] = tabular.number(key)
+    return columns
+
+
+def _dispatches(source: Source, table: pa.Table) -> Dispatches:
+    columns, counters = {}, []
+    for name in table.column_names:
+        values = whole(table[name])
+        if name.startswith(_COUNTER_PREFIX):
+            rows = np.flatnonzero(to_numpy(values.is_valid()))
+            counters.append(
+                CounterValues(name.removeprefix(_COUNTER_PREFIX), rows, values.take(to_arrow(rows)))
+            )
+        elif name != _NAME:
+            columns[name] = _handles(values) if name in HANDLES else to_numpy(values)
+    return Dispatches(str(source), whole(table[_NAME]), columns, counters)
+
+
+def _handles(texts: pa.Array) -> Integers:
+    encoded = texts.dictionary_encode()
+    values = np.array([*map(handle, encoded.dictionary.to_pylist()), UNKNOWN], np.int64)
+    return values[to_numpy(encoded.indices, null=-1)]

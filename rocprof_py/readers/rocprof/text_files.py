@@ -1,0 +1,106 @@
+"""Reads raw text files and captured output."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from rocprof_py.model.columns import rows_by_value
+from rocprof_py.model.diagnostics import Diagnostics
+from rocprof_py.model.sink import Sink
+from rocprof_py.readers.rocprof import dispatches, layout
+from rocprof_py.readers.rocprof.blocks import read_blocks, tidy
+from rocprof_py.readers.rocprof.cut_lines import CutLines
+from rocprof_py.readers.rocprof.damage import DamageReport, LostCall
+from rocprof_py.readers.rocprof.scan import ABSENT, DOMAINS, Reason, Scan, scan
+from rocprof_py.readers.rocprof.survey import Form, Survey
+from rocprof_py.readers.source import HEAD_BYTES, Source
+
+
+@dataclass(frozen=True)
+class Block:
+    source: str
+    records: Scan
+    lost_calls: list[LostCall]
+
+
+def survey(source: Source) -> Survey | None:
+    head = source.text_head
+    if len(head) == HEAD_BYTES:
+        head = head[: max(head.rfind(b"\n"), head.rfind(b"\r")) + 1]
+    block = scan(tidy(head if b"\n" in head else head.replace(b"\r", b"\n")))
+    has_banner = bool((block.skipped["reason"] == Reason.BANNER).any())
+    is_named = layout.has_trace_name(source)
+    if not (block.kinds or has_banner or is_named):
+        return None
+    is_capture = not is_named and (has_banner or len(block.kinds) > 1)
+    times = (
+        block.calls["begin"],
+        block.ops["begin"],
+        block.async_copies["begin"],
+        block.roctx_events["time"],
+    )
+    return Survey(
+        source,
+        Form.CAPTURE if is_capture else Form.RECORDS,
+        frozenset(block.kinds),
+        frozenset(np.concatenate(times).tolist()) - {0},
+        dispatches.from_scan(block, str(source)) if len(block.dispatches) else None,
+        int(block.calls["pid"][0]) if len(block.calls) else None,
+    )
+
+
+class TextFiles:
+    """Gives the sound records of the files of one pass, each once."""
+
+    def __init__(self, one_pass: layout.Pass, sink: Sink) -> None:
+        self._pass, self._sink = one_pass, sink
+        self._cut_lines = CutLines()
+        self._delivered: set[tuple[str, int]] = set()  # kinds of record and pids
+        self._first_pid = next((file.first_pid for file in one_pass.files if file.first_pid), None)
+
+    def blocks(self) -> Iterator[Block]:
+        for file in self._pass.files:
+            yield from self._read(file, self._sink.diagnostics, repeated=set())
+        repeated = set(self._delivered)
+        for file in self._pass.repeats:
+            yield from self._read(file, Diagnostics(), repeated)
+
+    def _read(
+        self, file: Survey, diagnostics: Diagnostics, repeated: set[tuple[str, int]]
+    ) -> Iterator[Block]:
+        name, first_line, kinds = str(file.source), 1, set(file.kinds)
+        with file.source.open_text(self._sink) as content:
+            for text in read_blocks(content, name):
+                block = scan(text, first_line)
+                kinds |= block.kinds
+                open_line = None if text.endswith(b"\n") else first_line + block.lines - 1
+                damage = DamageReport(diagnostics, name, text, first_line)
+                damage.add_skipped(block.skipped, file.form == Form.CAPTURE or len(kinds) > 1, open_line)
+                for line in self._cut_lines.remove(block, open_line, text[-1:]):
+                    damage.add_damaged(line)
+                self._fill_pids(block, file.source)
+                self._drop_repeats(block, repeated)
+                first_line += block.lines
+                yield Block(name, block, damage.lost_calls)
+
+    def _fill_pids(self, block: Scan, source: Source) -> None:
+        """ROCm 3.5 left the pid out of ops and copies."""
+        if self._first_pid is None and len(block.calls):
+            self._first_pid = int(block.calls["pid"][0])
+        pid = layout.pid_in_name(source) or self._first_pid or ABSENT
+        for work in (block.ops, block.async_copies):
+            work["pid"][work["pid"] == ABSENT] = pid
+
+    def _drop_repeats(self, block: Scan, repeated: set[tuple[str, int]]) -> None:
+        if not self._pass.repeats:
+            return
+        for table in ("calls", "ops", "async_copies", "roctx_events", "dispatches"):
+            rows = getattr(block, table)
+            pids = dispatches.from_scan(block, "").column("pid") if table == "dispatches" else rows["pid"]
+            unwanted = np.zeros(len(rows), np.bool_)
+            for pid, own in rows_by_value(pids):
+                key = (DOMAINS[rows["domain"][own[0]]] if table == "calls" else table, pid)
+                unwanted[own] = key in repeated
+                self._delivered.add(key)
+            block.drop(table, unwanted)
