@@ -3,13 +3,15 @@
 import os
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from rocprof_py.store.database import Parameters
 from rocprof_py.store.schema import open_database
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from rocprof_py.timeline.export import Export
 
 
 def _view(name: str) -> "cached_property[pd.DataFrame]":
@@ -46,6 +48,11 @@ class Trace:
         from rocprof_py.store.frames import to_frame
 
         return to_frame(self.database.table(sql, parameters))
+
+    def export(self, path: "str | os.PathLike[str]", **options: Any) -> "Export":
+        from rocprof_py.timeline.export import export_timeline
+
+        return export_timeline(self.path, path, **options)
 
     def close(self) -> None:
         self.database.close()

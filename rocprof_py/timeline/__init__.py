@@ -1,1 +1,1 @@
-"""Timelines for Perfetto."""
+"""Timelines for Perfetto. `export.export_timeline` writes one; `viewer.open_in_perfetto` shows one."""

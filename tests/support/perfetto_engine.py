@@ -72,5 +72,9 @@ def _cells(batch):
     text = batch.string_cells
     if isinstance(text, bytes):
         text = text.decode(errors="replace")
-    values = {INTEGER: iter(batch.varint_cells), FLOAT: iter(batch.float64_cells), TEXT: iter(text.split("\0"))}
+    values = {
+        INTEGER: iter(batch.varint_cells),
+        FLOAT: iter(batch.float64_cells),
+        TEXT: iter(text.split("\0")),
+    }
     return [None if kind == NULL else next(values[kind]) for kind in batch.cells]

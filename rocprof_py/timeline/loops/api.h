@@ -11,16 +11,17 @@ namespace timeline {
 
 enum class ColumnType : int64_t { kInteger, kReal, kText };
 
+// A column in Arrow's layout.
 struct Column {
   const char* key;
   ColumnType type;
-  const uint8_t* valid;    // One byte a row; null if every row has a value.
+  const uint8_t* valid;    // One bit a row; null if every row has a value.
   const void* values;      // int64_t, double, or the bytes of all entries.
-  const int32_t* offsets;  // Text: where each entry starts, and where the last ends.
-  const int32_t* indices;  // Text: the entry of each row; null if each row has its own.
+  const int64_t* offsets;  // Text: where each entry starts, and where the last ends.
+  const int64_t* indices;  // Text: the entry of each row; null if each row has its own.
   int64_t entries;
 
-  bool Has(int64_t row) const { return valid == nullptr || valid[row]; }
+  bool Has(int64_t row) const { return valid == nullptr || (valid[row / 8] >> (row % 8) & 1); }
   int64_t Integer(int64_t row) const { return static_cast<const int64_t*>(values)[row]; }
   double Real(int64_t row) const { return static_cast<const double*>(values)[row]; }
   std::string_view Entry(int64_t entry) const {

@@ -20,13 +20,11 @@ constexpr std::array<bool, 256> kNeedsEscape = [] {
   return table;
 }();
 
+// A backslash goes by its number too: Perfetto v52 refuses a file in which a string ends in an escaped one.
 void AppendEscape(Buffer& out, unsigned char byte) {
   constexpr char kHex[] = "0123456789abcdef";
-  if (byte >= ' ') {
-    out.Append('\\');
-    out.Append(static_cast<char>(byte));
-    return;
-  }
+  if (byte == '"') return out.Append("\\\"");
+  if (byte == '\n') return out.Append("\\n");
   out.Append("\\u00");
   out.Append(kHex[byte >> 4]);
   out.Append(kHex[byte & 15]);
@@ -85,7 +83,7 @@ class Member {
     if (column_.type == ColumnType::kInteger) return AppendNumber(out, column_.Integer(row));
     if (column_.type == ColumnType::kReal) return AppendReal(out, column_.Real(row));
     if (!column_.indices) return AppendString(out, column_.Entry(row));
-    const int32_t entry = column_.indices[row];
+    const int64_t entry = column_.indices[row];
     out.Append(escaped_.view().substr(ends_[entry], ends_[entry + 1] - ends_[entry]));
   }
 

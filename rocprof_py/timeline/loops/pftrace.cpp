@@ -73,7 +73,7 @@ class InternedColumn {
 
   uint64_t Id(int64_t row, Protobuf& definitions) {
     if (!column_.indices) return interner_.Intern(column_.Entry(row), definitions);
-    const int32_t entry = column_.indices[row];
+    const int64_t entry = column_.indices[row];
     if (ids_[entry] == 0) ids_[entry] = interner_.Intern(column_.Entry(entry), definitions);
     return ids_[entry];
   }

@@ -1,0 +1,92 @@
+"""Arrows: from a call to each op that it issued, and from an op to what waited for it.
+
+An arrow knows its two slices by their keys. Launch arrows have even ids and wait arrows odd ones.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from rocprof_py.model.batches import OpKind
+from rocprof_py.store.database import Database
+from rocprof_py.timeline.model import ArrowEnds, Ints, Mask, Slices
+from rocprof_py.timeline.reading import integers
+from rocprof_py.timeline.selection import OPS_AND_CALLS, Selection
+
+# A key is KEY_KINDS * id + one of these.
+CALL, OP, RETURN, OTHER = range(4)
+KEY_KINDS = 4
+_OP_BITS = 32
+_OP_MASK = (1 << _OP_BITS) - 1
+
+
+def keys_of(kind: int, ids: Ints) -> Ints:
+    return KEY_KINDS * ids + kind
+
+
+def read_launches(database: Database, selection: Selection) -> Ints:
+    """Each launch as one sorted integer, with the call's id above the op's: 8 bytes an op."""
+    source = "op" if selection.is_whole else OPS_AND_CALLS
+    sql = f"""
+        SELECT op.api_id << {_OP_BITS} | op.id AS launch FROM {source}
+        WHERE op.api_id NOT NULL AND op.kind != {OpKind.BARRIER:d} AND {selection.has_op}"""
+    launches = np.concatenate(
+        [np.zeros(0, np.int64), *(integers(rows, "launch") for rows in database.batches(sql))]
+    )
+    launches.sort()
+    return launches
+
+
+class Arrows:
+    def __init__(self, launches: Ints, wait_sources: Ints, wait_targets: Ints) -> None:
+        self._launches = launches
+        self._wait_sources, self._wait_targets = wait_sources, wait_targets
+        self._by_source, self._by_target = np.argsort(wait_sources), np.argsort(wait_targets)
+        self._launch_started = np.zeros(1, np.bool_)
+
+    def among(self, is_drawn: Callable[[Ints], Mask]) -> "Arrows":
+        """The arrows whose slices are both drawn, by a test of keys."""
+        launches = self._launches[is_drawn(keys_of(OP, self._launches & _OP_MASK))]
+        waits = is_drawn(self._wait_sources) & is_drawn(self._wait_targets)
+        return Arrows(launches, self._wait_sources[waits], self._wait_targets[waits])
+
+    def ends(self, slices: Slices) -> tuple[ArrowEnds, ArrowEnds]:
+        """The outgoing and the incoming arrows of a batch. Calls must come before ops."""
+        kinds, ids = slices.key & (KEY_KINDS - 1), slices.key // KEY_KINDS
+        outgoing = self._launches_from(kinds, ids), _waits_at(slices.key, self._wait_sources, self._by_source)
+        incoming = self._launches_to(kinds, ids), _waits_at(slices.key, self._wait_targets, self._by_target)
+        return _joined(len(slices), *outgoing), _joined(len(slices), *incoming)
+
+    def _launches_from(self, kinds: Ints, ids: Ints) -> tuple[Ints, Ints]:
+        calls = np.flatnonzero(kinds == CALL)
+        lowest = ids[calls] << _OP_BITS
+        rows, positions = _within(self._launches, lowest, lowest | _OP_MASK)
+        op_ids = self._launches[positions] & _OP_MASK
+        if (needed := op_ids.max(initial=0) + 2) > len(self._launch_started):
+            self._launch_started = np.pad(self._launch_started, (0, needed))
+        self._launch_started[op_ids] = True
+        return calls[rows], 2 * op_ids + 2
+
+    def _launches_to(self, kinds: Ints, ids: Ints) -> tuple[Ints, Ints]:
+        ops = np.flatnonzero((kinds == OP) & self._launch_started.take(ids, mode="clip"))
+        return ops, 2 * ids[ops] + 2
+
+
+def _waits_at(keys: Ints, ends: Ints, order: Ints) -> tuple[Ints, Ints]:
+    rows, positions = _within(ends[order], keys, keys)
+    return rows, 2 * order[positions] + 1
+
+
+def _within(ordered: Ints, lowest: Ints, highest: Ints) -> tuple[Ints, Ints]:
+    """Every pair (i, j) with lowest[i] <= ordered[j] <= highest[i]."""
+    if not len(ordered):
+        return ordered, ordered
+    firsts = np.searchsorted(ordered, lowest)
+    counts = np.searchsorted(ordered, highest, side="right") - firsts
+    rows = np.repeat(np.arange(len(counts)), counts)
+    return rows, np.arange(len(rows)) + (firsts - (np.cumsum(counts) - counts))[rows]
+
+
+def _joined(row_count: int, launches: tuple[Ints, Ints], waits: tuple[Ints, Ints]) -> ArrowEnds:
+    rows, ids = (np.concatenate(parts) for parts in zip(launches, waits, strict=True))
+    return ArrowEnds.of(row_count, rows, ids)

@@ -1,0 +1,114 @@
+"""Everything that one timeline shows, read from the database in a pass that may be repeated."""
+
+from collections.abc import Generator, Iterator
+from dataclasses import replace
+
+import pyarrow as pa
+
+from rocprof_py.store.database import Database
+from rocprof_py.timeline import gauges
+from rocprof_py.timeline.arrows import Arrows, read_launches
+from rocprof_py.timeline.counter_values import CounterValues, as_arg
+from rocprof_py.timeline.dependencies import Dependencies
+from rocprof_py.timeline.host import RETURNS_TABLE, host_query, host_slices
+from rocprof_py.timeline.layout import Layout
+from rocprof_py.timeline.model import Counter, Slices
+from rocprof_py.timeline.ops import op_query, op_slices
+from rocprof_py.timeline.projection import Projection
+from rocprof_py.timeline.reading import integers, reading_ahead
+from rocprof_py.timeline.selection import Selection
+from rocprof_py.timeline.window import trace_end
+
+
+class Contents:
+    def __init__(self, database: Database, selection: Selection, with_dependencies: bool) -> None:
+        selection.prepare(database)
+        self._database, self._selection = database, selection
+        self._counter_values = CounterValues(database)
+        self.layout = Layout(database)
+        self._dependencies = Dependencies(database, self.layout, selection, enabled=with_dependencies)
+        self._launches = read_launches(database, selection)
+        # Each pass of slices() sets these.
+        self.corrected = 0
+        self._gauges = gauges.Gauges(self.layout)
+        self._first, self._last = 2**63 - 1, -1
+
+    def facts(self) -> dict[str, str]:
+        """What a reader of the file should know about it."""
+        sql = "SELECT key, value FROM meta WHERE key IN ('command', 'device', 'predicted') AND value NOT NULL"
+        facts = {key: value[:200] for key, value in self._database.rows(sql)}
+        return {**facts, "start_ns": str(self._selection.start_ns)}
+
+    def arrows(self) -> Arrows:
+        return Arrows(self._launches, self._dependencies.wait_sources, self._dependencies.wait_targets)
+
+    def slices(self) -> Generator[Slices, None, None]:
+        """The same batches on every pass. Calls come first: an arrow's start must precede its end."""
+        for slices in self._all_slices():
+            self._first = min(self._first, int(slices.begin.min()))
+            self._last = max(self._last, int(slices.end.max()))
+            yield slices
+
+    def counters(self) -> list[Counter]:
+        """The counter tracks, after a whole pass of slices()."""
+        if not self._selection.is_whole:
+            self._gauge_everything_in_flight()
+        memory = gauges.memory_in_use(self._database, self.layout, self._selection.start_ns)
+        counters = (gauges.within(counter, *self._span()) for counter in (*memory, *self._gauges.counters()))
+        return [counter for counter in counters if len(counter.times)]
+
+    def _all_slices(self) -> Iterator[Slices]:
+        database, selection = self._database, self._selection
+        self.corrected, self._gauges = 0, gauges.Gauges(self.layout)
+        has_open_range = database.scalar("SELECT 1 FROM marker WHERE end_ns IS NULL LIMIT 1")
+        host_sql = host_query(selection, trace_end(database) if has_open_range else 0)
+        op_sql = op_query(database, selection, selection.has_op)
+        with (
+            reading_ahead(database.path, host_sql, self._prepare_host) as host_rows,
+            reading_ahead(
+                database.path, op_sql, selection.prepare, self._counter_values.ops_per_batch
+            ) as op_rows,
+        ):
+            for rows in host_rows:
+                slices, corrected = host_slices(database, self.layout, selection.start_ns, rows)
+                self.corrected += corrected
+                yield slices
+            yield from self._gpu_slices(op_rows)
+        yield from self._dependencies.critical_path()
+
+    def _prepare_host(self, connection: Database) -> None:
+        self._selection.prepare(connection)
+        connection.execute(RETURNS_TABLE)
+        connection.insert("temp.returns", self._dependencies.returns)
+
+    def _gpu_slices(self, op_rows: Iterator[pa.Table]) -> Iterator[Slices]:
+        projection = Projection(self._database, self.layout, self._selection)
+        for rows in op_rows:
+            ops = op_slices(self._database, self.layout, self._selection.start_ns, rows)
+            self.corrected += ops.corrected
+            values, shared = self._counter_values.of(integers(rows, "id"))
+            projection.add_ops(ops)
+            self._gauges.add_hardware_counters(ops, values)
+            if self._selection.is_whole:
+                self._gauges.add_ops(ops)
+            counter_args = {name: as_arg(column) for name, column in values.items()}
+            yield replace(ops.slices, args={**counter_args, "counters_shared": shared, **ops.slices.args})
+        yield from projection.slices()
+
+    def _span(self) -> tuple[int, int]:
+        """The times of the counter tracks: those of the slices, within the window."""
+        selection = self._selection
+        first = self._first if selection.from_ns is None else max(selection.from_ns - selection.start_ns, 0)
+        last = (
+            self._last if selection.to_ns is None else min(selection.to_ns - selection.start_ns, self._last)
+        )
+        return first, last
+
+    def _gauge_everything_in_flight(self) -> None:
+        """Ops that a cut leaves out still fill their queues."""
+        selection = self._selection
+        first, last = (time + selection.start_ns for time in self._span())
+        self._gauges.forget_ops()
+        condition = f"op.begin_ns NOT NULL AND op.end_ns >= {first} AND {selection.launch_time} <= {last}"
+        for rows in self._database.batches(op_query(self._database, selection, condition)):
+            self._gauges.add_ops(op_slices(self._database, self.layout, selection.start_ns, rows))

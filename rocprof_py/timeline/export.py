@@ -1,0 +1,108 @@
+"""Writes the timeline of a database."""
+
+import os
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from rocprof_py.files import whole_output
+from rocprof_py.progress import Progress, no_progress
+from rocprof_py.reports.units import duration, size
+from rocprof_py.store.database import Database
+from rocprof_py.text import counted
+from rocprof_py.timeline.contents import Contents
+from rocprof_py.timeline.fitting import write_merged
+from rocprof_py.timeline.merging import Merged
+from rocprof_py.timeline.model import Slices
+from rocprof_py.timeline.output import Drawing, Form, Written, write_file
+from rocprof_py.timeline.selection import select
+from rocprof_py.timeline.size import parse_size
+
+# Wait arrows and the critical path need the whole dependency graph in memory.
+MAX_ROWS_FOR_DEPENDENCIES = 200_000
+_EXACT_JSON_NS = 1000 * 2**43
+_ROWS = " + ".join(f"(SELECT ifnull(max(id) - min(id) + 1, 0) FROM {table})" for table in ("api_call", "op"))
+
+
+@dataclass(frozen=True)
+class Export:
+    """What was written. `notes` tell, a line each, where the timeline differs from the database."""
+
+    path: Path
+    bytes: int
+    slices: int
+    arrows: int
+    corrected: int
+    merged: Merged | None
+    notes: list[str]
+
+    def __str__(self) -> str:
+        contents = f"{counted(self.slices, 'slice')}, {counted(self.arrows, 'arrow')}, {size(self.bytes)}"
+        return f"{self.path}: {contents}"
+
+
+def export_timeline(
+    database_path: "str | os.PathLike[str]",
+    path: "str | os.PathLike[str]",
+    *,
+    begin: str | int | None = None,
+    end: str | int | None = None,
+    range_name: str | None = None,
+    max_size: str | int | None = None,
+    dependencies: bool | None = None,
+    progress: Progress = no_progress,
+) -> Export:
+    """Write `path`, which ends in .json or .pftrace, and in .gz after that for compression.
+
+    `begin` and `end` are times such as "20ms" since the trace's start, or database times. `max_size` is
+    bytes, or a text such as "200MB". `dependencies` draws wait arrows and the critical path; by default
+    small traces get them.
+    """
+    path = Path(path)
+    form, limit = Form.of(path), None if max_size is None else parse_size(max_size)
+    with Database(database_path) as database, whole_output(path) as staged:
+        rows = database.scalar(f"SELECT {_ROWS}")
+        is_small = rows <= MAX_ROWS_FOR_DEPENDENCIES
+        selection = select(database, begin, end, range_name)
+        contents = Contents(database, selection, is_small if dependencies is None else dependencies)
+        with closing(contents.slices()) as batches:
+            slices = _with_progress(batches, rows, progress)
+            drawing = Drawing(
+                contents.facts(), contents.layout.tracks, slices, contents.arrows(), contents.counters
+            )
+            written, merged = write_file(staged, form, drawing, give_up_above=limit), None
+        if limit is not None and written.bytes > limit:
+            written, merged = write_merged(staged, form, contents, limit, written)
+    notes = list(_notes(form, written, contents, merged))
+    if dependencies is None and not is_small:
+        notes.append("so large a trace gets wait arrows and a critical path only with --dependencies")
+    return Export(path, written.bytes, written.slices, written.arrows, contents.corrected, merged, notes)
+
+
+def _with_progress(batches: Iterator[Slices], total: int, progress: Progress) -> Iterator[Slices]:
+    done = 0
+    for slices in batches:
+        yield slices
+        done += len(slices)
+        progress("writing the timeline", min(done / max(total, 1), 1))
+
+
+def _notes(form: Form, written: Written, contents: Contents, merged: Merged | None) -> Iterator[str]:
+    if contents.corrected:
+        yield (
+            f"shifted or clamped {counted(contents.corrected, 'slice')} with impossible times; "
+            "the recorded ones are in the args"
+        )
+    if merged and merged.slices:
+        yield (
+            f"to fit the size, merged {counted(merged.slices, 'slice')} shorter than "
+            f"{duration(merged.shorter_than_ns)} into {counted(merged.summaries, 'summary', 'summaries')} "
+            "without arrows; --from and --to show a part in full"
+        )
+    elif merged:
+        yield "to fit the size, thinned the counter tracks"
+    if not written.slices:
+        yield "the timeline is empty: no event with times is in the selection"
+    if form.format == "json" and written.last_ns >= _EXACT_JSON_NS:
+        yield "events are over 100 days apart, which JSON cannot hold exactly; export a .pftrace"

@@ -1,0 +1,112 @@
+"""Counter tracks: memory in use, queue depth, copy bandwidth and hardware counters."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+
+from rocprof_py.model.batches import OpKind
+from rocprof_py.model.columns import UNKNOWN
+from rocprof_py.store.database import Database
+from rocprof_py.timeline.columns import (
+    grouped_rows,
+)
+from rocprof_py.timeline.layout import Layout
+from rocprof_py.timeline.model import Counter, Ints, Reals, Track
+from rocprof_py.timeline.ops import Ops
+from rocprof_py.timeline.reading import integers
+from rocprof_py.timeline.series import MAX_POINTS, LatestValue, Level, sum_by_time, thin
+
+_MEMORY, _BANDWIDTH, _QUEUE_DEPTH, _HARDWARE = 0, 1, 2, 10**7
+_NEVER = 2**62
+_LARGEST_RATE = 2**40  # Keeps sums within 64 bits whatever the stamps say.
+_ALLOCATIONS = f"""
+    SELECT process_id, gpu, max(ifnull(begin_ns, 0) - :start, 0) AS begin, bytes,
+        max(ifnull(end_ns, {_NEVER}) - :start, 0) AS end
+    FROM allocations WHERE kind = 'device' AND bytes > 0"""
+
+
+class Gauges:
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+        self._depths: defaultdict[Track, Level] = defaultdict(Level)
+        self._rates: defaultdict[Track, Level] = defaultdict(Level)
+        self._hardware: defaultdict[Track, LatestValue] = defaultdict(LatestValue)
+
+    def add_ops(self, ops: Ops) -> None:
+        self._add_queue_depth(ops)
+        self._add_bandwidth(ops)
+
+    def forget_ops(self) -> None:
+        self._depths.clear()
+        self._rates.clear()
+
+    def add_hardware_counters(self, ops: Ops, counters: dict[str, Reals]) -> None:
+        if not counters:
+            return
+        for (process_id, gpu), rows in grouped_rows(*_gpus(ops)):
+            for position, (name, values) in enumerate(sorted(counters.items())):
+                if len(known := rows[np.isfinite(values[rows])]):
+                    track = self._layout.counter(
+                        process_id, gpu, f"{name} (per kernel)", _HARDWARE + position
+                    )
+                    self._hardware[track].add(ops.slices.begin[known], ops.slices.end[known], values[known])
+
+    def _add_queue_depth(self, ops: Ops) -> None:
+        """Ops that were issued and have not ended. Without calls, that is unknown."""
+        counted = (integers(ops.rows, "launch_ns") != UNKNOWN) & (
+            integers(ops.rows, "kind") != OpKind.BARRIER
+        )
+        launch, end = ops.launch[counted], ops.slices.end[counted]
+        columns = (column[counted] for column in (*_gpus(ops), ops.slices.track.astype(np.int64)))
+        for (process_id, gpu, stream_index), rows in grouped_rows(*columns):
+            stream = self._layout.tracks[stream_index]
+            track = self._layout.counter(
+                process_id, gpu, f"{stream.name} queue depth", _QUEUE_DEPTH + stream.order
+            )
+            self._depths[track].add(launch[rows], end[rows], np.ones(len(rows), np.int64))
+
+    def _add_bandwidth(self, ops: Ops) -> None:
+        begin, end, size = ops.slices.begin, ops.slices.end, integers(ops.rows, "bytes")
+        copies = np.flatnonzero((integers(ops.rows, "kind") == OpKind.COPY) & (size > 0) & (end > begin))
+        # In whole kB/s, so that what each copy adds is taken away exactly.
+        rates = np.minimum(1e6 * size[copies] / (end - begin)[copies], _LARGEST_RATE).round().astype(np.int64)
+        columns = (column[copies] for column in (*_gpus(ops), integers(ops.rows, "direction_id")))
+        for (process_id, gpu, _), rows in grouped_rows(*columns):
+            direction = ops.slices.args["direction"][copies[rows[0]]].as_py() or "Other"
+            track = self._layout.counter(process_id, gpu, f"{direction} copy bandwidth (GB/s)", _BANDWIDTH)
+            self._rates[track].add(begin[copies[rows]], end[copies[rows]], rates[rows])
+
+    def counters(self) -> Iterator[Counter]:
+        for track, rate in self._rates.items():
+            times, kilobytes_per_second = rate.points()
+            yield Counter(track, times, kilobytes_per_second / 1e6)
+        for track, depth in self._depths.items():
+            yield Counter(track, *depth.points())
+        for track, values in self._hardware.items():
+            yield Counter(track, *values.points())
+
+
+def memory_in_use(database: Database, layout: Layout, start_ns: int) -> Iterator[Counter]:
+    allocations = database.table(_ALLOCATIONS, {"start": start_ns})
+    begin, end, size = (integers(allocations, name) for name in ("begin", "end", "bytes"))
+    for (process_id, gpu), rows in grouped_rows(
+        integers(allocations, "process_id"), integers(allocations, "gpu")
+    ):
+        times = np.concatenate((begin[rows], np.maximum(begin, end)[rows]))
+        times, changes = sum_by_time(times, np.concatenate((size[rows], -size[rows])))
+        happened = times < _NEVER - start_ns
+        track = layout.counter(process_id, gpu, "Device memory in use (bytes)", _MEMORY)
+        yield Counter(track, times[happened], np.cumsum(changes)[happened].astype(np.float64))
+
+
+def within(counter: Counter, first: int, last: int, max_points: int = 2 * MAX_POINTS) -> Counter:
+    """The part of a counter between two times, starting with the value that it has at the first."""
+    begin = max(int(np.searchsorted(counter.times, first, side="right")) - 1, 0)
+    end = int(np.searchsorted(counter.times, last, side="right"))
+    times = np.maximum(counter.times[begin:end], first)
+    return Counter(counter.track, *thin(times, counter.values[begin:end], max_points))
+
+
+def _gpus(ops: Ops) -> tuple[Ints, Ints]:
+    return integers(ops.rows, "process_id"), integers(ops.rows, "gpu")

@@ -1,0 +1,111 @@
+"""The tracks of a timeline: their names, their order and what they are grouped under."""
+
+from collections.abc import Callable, Sequence
+from pathlib import PurePath
+
+import numpy as np
+
+from rocprof_py.model.columns import UNKNOWN
+from rocprof_py.store.database import Database
+from rocprof_py.timeline.columns import (
+    distinct_rows,
+)
+from rocprof_py.timeline.model import Group, Indices, Ints, Track
+
+# Each process has its threads first, then for each GPU its streams and its counters, then its critical path.
+_GROUPS_PER_PROCESS = 1000
+_LAST_STREAM_ORDER = 10**6
+
+
+class Layout:
+    def __init__(self, database: Database) -> None:
+        self.tracks: list[Track] = []
+        self._indices: dict[Track, int] = {}
+        self._processes = {
+            row["id"]: row for row in database.records("SELECT * FROM process ORDER BY rank, id")
+        }
+        self._positions = {process_id: position for position, process_id in enumerate(self._processes)}
+        self._thread_names = {
+            row[:2]: row[2] for row in database.rows("SELECT process_id, tid, name FROM thread")
+        }
+        agents = database.rows("SELECT process_id, gpu, architecture FROM agent WHERE gpu NOT NULL")
+        self._architectures = {(process_id, gpu): architecture for process_id, gpu, architecture in agents}
+        meta = dict(database.rows("SELECT key, value FROM meta"))
+        self.is_virtual = meta.get("device") == "virtual"
+        self.is_predicted = "predicted" in meta
+
+    def indices(self, make_track: Callable[..., Track], *columns: Ints) -> Indices:
+        """For each row, the index of the track that `make_track` gives for its values."""
+        keys, codes = distinct_rows(*columns)
+        return np.array([self.index(make_track(*key)) for key in keys], np.int32)[codes]
+
+    def index(self, track: Track) -> int:
+        if track not in self._indices:
+            self._indices[track] = len(self.tracks)
+            self.tracks.append(track)
+        return self._indices[track]
+
+    def thread(self, process_id: int, tid: int) -> Track:
+        if tid == UNKNOWN:
+            return Track(self.process(process_id), "Unknown thread", 0)
+        name = self._thread_names.get((process_id, tid)) or ("Thread" if 0 < tid < 2**31 else f"Thread {tid}")
+        return Track(self.process(process_id), name, min(max(tid, 0), 2**31 - 1), tid)
+
+    def stream(self, process_id: int, gpu: int, stream: int, queue: int) -> Track:
+        """The track of a stream, or of a queue for ops whose stream is unknown. Its ranges go right above."""
+        if stream != UNKNOWN:
+            name, order = f"Stream {stream}", min(max(stream, 0), _LAST_STREAM_ORDER)
+        elif queue != UNKNOWN:
+            name, order = f"Queue {queue}", _LAST_STREAM_ORDER + 1 + min(max(queue, 0), _LAST_STREAM_ORDER)
+        else:
+            name, order = "Unknown stream", 2 * _LAST_STREAM_ORDER + 2
+        return Track(self.gpu(process_id, gpu), name, 2 * order + 1)
+
+    def ranges_of(self, stream_index: int) -> Track:
+        stream = self.tracks[stream_index]
+        return Track(stream.group, f"{stream.name} ranges", stream.order - 1)
+
+    def critical_path(self, process_id: int) -> Track:
+        group = Group(
+            self.heading("Critical path", self._identity(process_id, with_pid=True)),
+            self._order(process_id) + _GROUPS_PER_PROCESS - 1,
+        )
+        return Track(group, "Critical path", 0)
+
+    def counter(self, process_id: int, gpu: int, name: str, order: int) -> Track:
+        group = self.gpu(process_id, gpu)
+        return Track(Group(f"{group.name} counters", group.order + 1), name, order)
+
+    def process(self, process_id: int) -> Group:
+        process = self._processes.get(process_id, {})
+        words = (process.get("command") or "").split()
+        program = PurePath(words[0]).name if words else None
+        details = [program, *self._identity(process_id, with_pid=False)]
+        return Group(self.heading("CPU", details), self._order(process_id), process.get("pid") or 0)
+
+    def gpu(self, process_id: int, gpu: int) -> Group:
+        architecture = self._architectures.get((process_id, gpu)) or self._architectures.get((None, gpu))
+        details = [architecture, *self._identity(process_id, with_pid=True)]
+        order = self._order(process_id) + 1 + 2 * min(max(gpu, 0), _GROUPS_PER_PROCESS // 2 - 2)
+        return Group(self.heading("GPU" if gpu == UNKNOWN else f"GPU {gpu}", details), order)
+
+    def _order(self, process_id: int) -> int:
+        return _GROUPS_PER_PROCESS * self._positions.get(process_id, len(self._positions))
+
+    def _identity(self, process_id: int, with_pid: bool) -> list[str]:
+        process = self._processes.get(process_id, {})
+        if len(self._processes) == 1:
+            return []
+        words = [] if process.get("rank") is None else [f"rank {process['rank']}"]
+        if with_pid and process.get("pid") is not None:
+            words.append(f"pid {process['pid']}")
+        return [*words, process["host"]] if process.get("host") else words
+
+    def heading(self, name: str, details: Sequence[str | None] = ()) -> str:
+        details = [
+            *details,
+            "virtual GPU" if self.is_virtual else None,
+            "predicted" if self.is_predicted else None,
+        ]
+        known = [detail for detail in details if detail]
+        return f"{name} ({', '.join(known)})" if known else name

@@ -1,0 +1,177 @@
+"""Makes a timeline smaller by drawing short neighbouring slices as one summary. See loops/groups.cpp."""
+
+import ctypes
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from rocprof_py.model.columns import to_arrow, to_numpy
+from rocprof_py.timeline import arrows, native
+from rocprof_py.timeline.columns import (
+    only_where,
+    repeated,
+    with_texts,
+)
+from rocprof_py.timeline.model import Indices, Ints, Mask, Slices
+
+_CHUNK_ROWS = 1 << 20
+_LONGEST_LABEL = 60
+_WIDEST = 2**62
+
+
+@dataclass(frozen=True)
+class Merged:
+    """What was merged."""
+
+    slices: int
+    summaries: int
+    shorter_than_ns: int
+
+
+@dataclass(frozen=True)
+class Groups:
+    """One row for each slice or summary that will be drawn."""
+
+    of_slice: Ints
+    width: int
+    size: Ints
+    first_row: Ints
+    end: Ints
+    longest_row: Ints
+
+    def merged(self) -> Merged:
+        return Merged(int(self.size[self.size > 1].sum()), int((self.size > 1).sum()), self.width)
+
+
+class Skeleton:
+    """The times and names of all slices, in files, so that many widths can be tried on any trace."""
+
+    def __init__(self, batches: Iterable[Slices], folder: Path) -> None:
+        self.labels: list[str] = []
+        self._label_numbers: dict[str, int] = {}
+        types = {"track": np.int32, "begin": np.int64, "end": np.int64, "key": np.int64, "label": np.int32}
+        self.rows = 0
+        for slices in batches:
+            self.rows += len(slices)
+            columns = slices.track, slices.begin, slices.end, slices.key, self._label_column(slices.name)
+            for (name, dtype), values in zip(types.items(), columns, strict=True):
+                with open(folder / name, "ab") as file:
+                    file.write(native.column(values, dtype, len(slices)).data)
+        self.track, self.begin, self.end, self.key, self.label = (
+            _mapped(folder / name, dtype, self.rows) for name, dtype in types.items()
+        )
+        self._group = np.empty(self.rows, np.int64)
+
+    def _label_column(self, names: pa.Array) -> Indices:
+        labels = [_shortened(name) for name in names.dictionary.to_pylist()]
+        for label in labels:
+            if label not in self._label_numbers:
+                self._label_numbers[label] = len(self.labels)
+                self.labels.append(label)
+        numbers = np.array([self._label_numbers[label] for label in labels], np.int32)
+        return numbers[to_numpy(names.indices)]
+
+    def grouped(self, max_groups: int) -> Groups:
+        """The groups of about the smallest width that leaves at most `max_groups`, or else of the largest."""
+        narrow, wide = 0, _WIDEST
+        while wide > max(narrow + 1, narrow * 1.02):
+            middle = max(math.isqrt(max(narrow, 1) * wide), narrow + 1)
+            narrow, wide = (middle, wide) if self._group_at(middle) > max_groups else (narrow, middle)
+        return self._describe_groups(wide, self._group_at(wide))
+
+    def _group_at(self, width: int) -> int:
+        count = ctypes.c_int64()
+        native.call(
+            "group_slices",
+            self.rows,
+            self.track,
+            self.begin,
+            self.end,
+            width,
+            self._group,
+            ctypes.byref(count),
+        )
+        return count.value
+
+    def _describe_groups(self, width: int, count: int) -> Groups:
+        first_row, end = np.full(count, self.rows), np.zeros(count, np.int64)
+        longest, longest_row = np.zeros(count, np.int64), np.zeros(count, np.int64)
+        for start in range(0, self.rows, _CHUNK_ROWS):
+            rows = np.arange(start, min(start + _CHUNK_ROWS, self.rows))
+            group, length = self._group[rows], self.end[rows] - self.begin[rows]
+            np.minimum.at(first_row, group, rows)
+            np.maximum.at(end, group, self.end[rows])
+            np.maximum.at(longest, group, length)
+            is_longest = length == longest[group]
+            longest_row[group[is_longest]] = rows[is_longest]
+        size = np.bincount(self._group, minlength=count)
+        return Groups(
+            self._group.copy(), min(width, int(longest.max(initial=0)) + 1), size, first_row, end, longest_row
+        )
+
+
+class Merger:
+    def __init__(self, skeleton: Skeleton, groups: Groups) -> None:
+        self._skeleton, self._groups = skeleton, groups
+        self._drawn_keys = np.sort(skeleton.key[groups.first_row[groups.size == 1]])
+
+    def is_drawn(self, keys: Ints) -> Mask:
+        return np.searchsorted(self._drawn_keys, keys) < np.searchsorted(self._drawn_keys, keys, side="right")
+
+    def merge(self, batches: Iterable[Slices]) -> Iterator[Slices]:
+        """The skeleton's batches, with a summary in place of each group's first slice."""
+        start = 0
+        for slices in batches:
+            group = self._groups.of_slice[start : start + len(slices)]
+            rows = np.flatnonzero(self._groups.first_row[group] == np.arange(start, start + len(slices)))
+            start += len(slices)
+            if len(rows):
+                yield self._summarised(slices, rows, group[rows])
+
+    def _summarised(self, slices: Slices, rows: Ints, group: Ints) -> Slices:
+        size = self._groups.size[group]
+        is_summary = size > 1
+        longest = self._skeleton.label[self._groups.longest_row[group[is_summary]]]
+        labels = [
+            f"{count:,} merged: {self._skeleton.labels[label]}, ..."
+            for count, label in zip(size[is_summary].tolist(), longest.tolist(), strict=True)
+        ]
+        own_rows = only_where(~is_summary, rows)
+        args = {name: values.take(own_rows) for name, values in slices.args.items()}
+        return replace(
+            slices,
+            track=slices.track[rows],
+            begin=slices.begin[rows],
+            end=self._groups.end[group],
+            name=with_texts(slices.name.take(to_arrow(rows)), is_summary, labels),
+            category=with_texts(slices.category.take(to_arrow(rows)), is_summary, ["merged"] * len(labels)),
+            key=np.where(is_summary, arrows.OTHER, slices.key[rows]),
+            args={**args, "merged_slices": only_where(is_summary, size)},
+        )
+
+
+def one_summary(skeleton: Skeleton, track: int) -> Slices:
+    """The last resort: one slice for all."""
+    return Slices(
+        track=np.array([track], np.int32),
+        begin=np.array([skeleton.begin.min()]),
+        end=np.array([skeleton.end.max()]),
+        name=repeated(f"{skeleton.rows:,} merged", 1),
+        category=repeated("merged", 1),
+        key=np.array([arrows.OTHER]),
+        args={"merged_slices": to_arrow(np.array([skeleton.rows]))},
+    )
+
+
+def _shortened(name: str) -> str:
+    return name[:_LONGEST_LABEL]
+
+
+def _mapped(path: Path, dtype: type, rows: int) -> NDArray[Any]:
+    return np.memmap(path, dtype, "r", shape=rows) if rows else np.zeros(0, dtype)

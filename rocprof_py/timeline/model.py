@@ -1,0 +1,74 @@
+"""What a timeline is made of, whatever its file format. Times are ns since the start of the trace."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+Ints = NDArray[np.int64]
+Indices = NDArray[np.int32]
+Reals = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Group:
+    """A heading with tracks under it: a process, or one of its GPUs."""
+
+    name: str
+    order: int
+    pid: int | None = None
+
+
+@dataclass(frozen=True)
+class Track:
+    """A thread, a stream or a counter. Slices that cannot share one row go to further lanes of it."""
+
+    group: Group
+    name: str
+    order: int
+    tid: int | None = None
+
+
+@dataclass(frozen=True)
+class ArrowEnds:
+    """The ids of the arrows at each slice: those of row i are ids[offsets[i]:offsets[i + 1]]."""
+
+    offsets: Ints
+    ids: Ints
+
+    @staticmethod
+    def of(row_count: int, rows: Ints, ids: Ints) -> "ArrowEnds":
+        offsets = np.zeros(row_count + 1, np.int64)
+        np.cumsum(np.bincount(rows, minlength=row_count), out=offsets[1:])
+        return ArrowEnds(offsets, ids[np.argsort(rows, kind="stable")])
+
+    def present(self) -> Mask:
+        return self.offsets[1:] > self.offsets[:-1]
+
+
+@dataclass(frozen=True)
+class Slices:
+    """A batch of slices. Across batches, those of one track come by begin, the longest first."""
+
+    track: Indices
+    begin: Ints
+    end: Ints
+    name: pa.Array
+    category: pa.Array
+    key: Ints  # What arrows know a slice by; see arrows.py.
+    args: dict[str, pa.Array] = field(default_factory=dict)
+    may_nest: bool = True
+
+    def __len__(self) -> int:
+        return len(self.begin)
+
+
+@dataclass(frozen=True)
+class Counter:
+    """A value that holds from each time until the next."""
+
+    track: Track
+    times: Ints
+    values: Reals

@@ -1,0 +1,104 @@
+"""The slices of GPU streams: kernels, copies, memsets and barriers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from rocprof_py.model.batches import OpKind
+from rocprof_py.model.columns import UNKNOWN
+from rocprof_py.store.database import Database
+from rocprof_py.timeline import arrows
+from rocprof_py.timeline.columns import (
+    distinct_rows,
+    encoded,
+    only_where,
+)
+from rocprof_py.timeline.layout import Layout
+from rocprof_py.timeline.model import Ints, Slices
+from rocprof_py.timeline.reading import array, integers, names, optional_names
+from rocprof_py.timeline.selection import OPS_AND_CALLS, Selection
+
+_CATEGORIES = ["op", "kernel", "copy", "memset", "barrier"]  # By OpKind.
+_NUMBER_ARGS = (
+    "correlation_id",
+    "queue",
+    "bytes",
+    "value",
+    "dispatch_index",
+    "lds_bytes",
+    "scratch_bytes",
+    "vgpr_count",
+    "sgpr_count",
+)
+_STRING_ARGS = ("direction", "src_type", "dst_type")
+_SHAPES = ("grid", "workgroup")
+
+
+@dataclass(frozen=True)
+class Ops:
+    """A batch of ops as slices, with what the tracks derived from them need."""
+
+    slices: Slices
+    rows: pa.Table
+    launch: Ints  # When the op's call began, or the op itself if it has none.
+    corrected: int
+
+
+def op_query(database: Database, selection: Selection, condition: str) -> str:
+    columns = [
+        *("id", "process_id", "kind", "gpu", "stream", "tid", "begin_ns", "end_ns", *_NUMBER_ARGS),
+        *(f"{name}_id" for name in _STRING_ARGS),
+        *(f"{shape}_{axis}" for shape in _SHAPES for axis in "xyz"),
+    ]
+    return f"""
+        SELECT {selection.op_begin} - {selection.start_ns} AS begin, {selection.op_length} AS length,
+            call.begin_ns AS launch_ns, {_name_id(database)} AS name_id,
+            {", ".join(f"op.{column}" for column in columns)},
+            iif(op.grid_x IS NULL, op.grid_size, NULL) AS grid_size,
+            iif(op.workgroup_x IS NULL, op.workgroup_size, NULL) AS workgroup_size
+        FROM {OPS_AND_CALLS} WHERE {condition} ORDER BY begin, length DESC"""
+
+
+def _name_id(database: Database) -> str:
+    if database.scalar("SELECT value FROM meta WHERE key = 'roctx_rename'") != "1":
+        return "op.name_id"
+    range_name = f"SELECT name_id FROM marker WHERE marker.id = op.marker_id AND op.kind = {OpKind.KERNEL:d}"
+    return f"ifnull(({range_name}), op.name_id)"
+
+
+def op_slices(database: Database, layout: Layout, start_ns: int, rows: pa.Table) -> Ops:
+    ids, begin, stream = integers(rows, "id"), integers(rows, "begin"), integers(rows, "stream")
+    end = begin + integers(rows, "length")
+    recorded_begin, recorded_end = integers(rows, "begin_ns"), integers(rows, "end_ns")
+    corrected = (begin != recorded_begin - start_ns) | (end != recorded_end - start_ns)
+    queue = np.where(stream == UNKNOWN, integers(rows, "queue"), UNKNOWN)
+    slices = Slices(
+        track=layout.indices(
+            layout.stream, integers(rows, "process_id"), integers(rows, "gpu"), stream, queue
+        ),
+        begin=begin,
+        end=end,
+        name=names(database, integers(rows, "name_id")),
+        category=encoded(integers(rows, "kind"), _CATEGORIES),
+        key=arrows.keys_of(arrows.OP, ids),
+        args={
+            "op_id": array(rows, "id"),
+            **{shape: _shape(rows, shape) for shape in _SHAPES},
+            **{name: array(rows, name) for name in (*_NUMBER_ARGS, "grid_size", "workgroup_size")},
+            **{name: optional_names(database, integers(rows, f"{name}_id")) for name in _STRING_ARGS},
+            "recorded_begin_ns": only_where(corrected, recorded_begin),
+            "recorded_end_ns": only_where(corrected, recorded_end),
+        },
+        may_nest=False,
+    )
+    launch = integers(rows, "launch_ns")
+    launch = np.where(launch >= start_ns, launch - start_ns, begin)
+    return Ops(slices, rows, launch, int(corrected.sum()))
+
+
+def _shape(rows: pa.Table, shape: str) -> pa.Array:
+    """Such as 256x1x1."""
+    sizes, codes = distinct_rows(*(integers(rows, f"{shape}_{axis}", unknown=1) for axis in "xyz"))
+    entries = np.where(integers(rows, f"{shape}_x") == UNKNOWN, UNKNOWN, codes)
+    return encoded(entries, ["x".join(map(str, size)) for size in sizes])

@@ -1,0 +1,108 @@
+"""Writes slices, arrows and counters to a file, in the format that its name asks for."""
+
+import zlib
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+from rocprof_py.errors import UsageError
+from rocprof_py.timeline.arrows import Arrows
+from rocprof_py.timeline.lanes import Lanes
+from rocprof_py.timeline.model import Counter, Slices, Track
+from rocprof_py.timeline.native import PackedSlices
+from rocprof_py.timeline.writer import Write, Writer
+
+_FORMATS = {".json": "json", ".pftrace": "pftrace", ".perfetto-trace": "pftrace"}
+GZIP_WINDOW_BITS = 31
+
+
+@dataclass(frozen=True)
+class Form:
+    format: str
+    compressed: bool
+
+    @staticmethod
+    def of(path: Path) -> "Form":
+        name = path.name.lower()
+        for suffix, format_name in _FORMATS.items():
+            if name.removesuffix(".gz").endswith(suffix):
+                return Form(format_name, name.endswith(".gz"))
+        raise UsageError(
+            f"cannot tell the format of {path}; end its name in .pftrace or .json, with or without .gz"
+        )
+
+    def writer(self, write: Write) -> Writer:
+        # Each is imported on demand, since Perfetto's protos are slow to load.
+        if self.format == "json":
+            from rocprof_py.timeline.chrome import ChromeWriter
+
+            return ChromeWriter(write)
+        from rocprof_py.timeline.pftrace import PftraceWriter
+
+        return PftraceWriter(write)
+
+
+@dataclass
+class Written:
+    """How far the writing of a file came."""
+
+    bytes: int = 0
+    slices: int = 0
+    arrows: int = 0
+    last_ns: int = 0
+
+
+@dataclass(frozen=True)
+class Drawing:
+    facts: dict[str, str]
+    tracks: list[Track]
+    slices: Iterable[Slices]
+    arrows: Arrows
+    counters: Callable[[], Iterable[Counter]]  # Called after the last slice.
+
+
+class _Output:
+    def __init__(self, file: BinaryIO, compressed: bool) -> None:
+        self._file = file
+        self._compressor = zlib.compressobj(1, wbits=GZIP_WINDOW_BITS) if compressed else None
+
+    def write(self, data: bytes | memoryview) -> None:
+        self._file.write(self._compressor.compress(data) if self._compressor else data)
+
+    def finish(self) -> None:
+        if self._compressor:
+            self._file.write(self._compressor.flush())
+
+
+def write_file(path: Path, form: Form, drawing: Drawing, give_up_above: int | None = None) -> Written:
+    """Stops early, leaving a useless file, once that has more than `give_up_above` bytes."""
+    written = Written()
+    with path.open("wb") as file:
+        output = _Output(file, form.compressed)
+        writer, lanes = form.writer(output.write), Lanes(drawing.tracks)
+        writer.start(drawing.facts)
+        for slices in drawing.slices:
+            written.arrows += _write_slices(writer, lanes, slices, drawing.arrows)
+            written.slices += len(slices)
+            written.last_ns = max(written.last_ns, int(slices.end.max()))
+            written.bytes = file.tell()
+            if give_up_above is not None and written.bytes > give_up_above:
+                return written
+        for counter in drawing.counters():
+            writer.add_counter(counter)
+        writer.finish()
+        output.finish()
+        written.bytes = file.tell()
+    return written
+
+
+def _write_slices(writer: Writer, lanes: Lanes, slices: Slices, arrows: Arrows) -> int:
+    """Returns the number of arrows that end in the batch."""
+    outgoing, incoming = arrows.ends(slices)
+    known_lanes = len(lanes.lanes)
+    lane = lanes.assign(slices, outgoing.present() | incoming.present())
+    for new_lane in lanes.lanes[known_lanes:]:
+        writer.add_lane(new_lane)
+    writer.add_slices(PackedSlices(slices, lane, outgoing, incoming))
+    return len(incoming.ids)

@@ -1,0 +1,95 @@
+"""Projects each ROCTx range onto the streams: from the first to the last op that it launched there."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from rocprof_py.model.batches import MarkerKind, OpKind
+from rocprof_py.model.columns import UNKNOWN, to_arrow
+from rocprof_py.store.database import Database
+from rocprof_py.timeline import arrows
+from rocprof_py.timeline.columns import (
+    grouped_rows,
+    repeated,
+)
+from rocprof_py.timeline.layout import Layout
+from rocprof_py.timeline.model import Ints, Slices
+from rocprof_py.timeline.ops import Ops
+from rocprof_py.timeline.reading import BATCH_ROWS, integers, names
+from rocprof_py.timeline.selection import ANY_THREAD, RANGE_THREAD, Selection
+
+
+class Projection:
+    def __init__(self, database: Database, layout: Layout, selection: Selection) -> None:
+        self._database, self._layout = database, layout
+        ranges = database.table(f"""
+            SELECT process_id, {RANGE_THREAD} AS thread, name_id, begin_ns - {selection.start_ns} AS begin,
+                ifnull(end_ns, 1 << 62) - {selection.start_ns} AS end
+            FROM marker
+            WHERE kind != {MarkerKind.MARK:d} AND begin_ns NOT NULL AND {selection.has_range("marker")}
+            ORDER BY begin, end DESC""")
+        self._name_ids, self._begin, self._end = (
+            integers(ranges, name) for name in ("name_id", "begin", "end")
+        )
+        self._by_thread = dict(grouped_rows(integers(ranges, "process_id"), integers(ranges, "thread")))
+        # Rows of (range, stream's track, begin, end, ops). A range may have one from each batch.
+        self._parts: list[Ints] = []
+
+    def add_ops(self, ops: Ops) -> None:
+        if not self._by_thread:
+            return
+        is_work = (integers(ops.rows, "launch_ns") != UNKNOWN) & (
+            integers(ops.rows, "kind") != OpKind.BARRIER
+        )
+        work = np.flatnonzero(is_work)
+        work = work[np.argsort(ops.launch[work], kind="stable")]
+        columns = (
+            integers(ops.rows, "process_id"),
+            integers(ops.rows, "tid"),
+            ops.slices.track.astype(np.int64),
+        )
+        for (process_id, tid, stream), rows in grouped_rows(*(column[work] for column in columns)):
+            for thread in (tid, ANY_THREAD):
+                if (ranges := self._by_thread.get((process_id, thread))) is not None:
+                    self._add_parts(ranges, stream, ops, work[rows])
+
+    def _add_parts(self, ranges: Ints, stream: int, ops: Ops, rows: Ints) -> None:
+        launch = ops.launch[rows]
+        ranges = ranges[(self._begin[ranges] <= launch[-1]) & (self._end[ranges] > launch[0])]
+        first, after = (
+            np.searchsorted(launch, self._begin[ranges]),
+            np.searchsorted(launch, self._end[ranges]),
+        )
+        ranges, first, after = (column[first < after] for column in (ranges, first, after))
+        if not len(ranges):
+            return
+        # Every second stretch between these bounds is a range's ops. The last bound needs a row to point to.
+        bounds, padded = np.column_stack((first, after)).ravel(), np.append(rows, 0)
+        begin = np.minimum.reduceat(ops.slices.begin[padded], bounds)[::2]
+        end = np.maximum.reduceat(ops.slices.end[padded], bounds)[::2]
+        self._parts.append(np.stack((ranges, np.full(len(ranges), stream), begin, end, after - first)))
+
+    def slices(self) -> Iterator[Slices]:
+        if not self._parts:
+            return
+        ranges, streams, begin, end, op_count = self._joined_parts()
+        order = np.lexsort((ranges, -end, begin))
+        for rows in np.split(order, np.arange(BATCH_ROWS, len(order), BATCH_ROWS)):
+            yield Slices(
+                track=self._layout.indices(self._layout.ranges_of, streams[rows]),
+                begin=begin[rows],
+                end=end[rows],
+                name=names(self._database, self._name_ids[ranges[rows]]),
+                category=repeated("gpu_range", len(rows)),
+                key=np.full(len(rows), arrows.OTHER),
+                args={"ops": to_arrow(op_count[rows])},
+            )
+
+    def _joined_parts(self) -> tuple[Ints, ...]:
+        parts = np.concatenate(self._parts, axis=1)
+        self._parts.clear()
+        ranges, streams, begin, end, op_count = parts[:, np.lexsort((parts[1], parts[0]))]
+        is_new = np.concatenate(([True], (ranges[1:] != ranges[:-1]) | (streams[1:] != streams[:-1])))
+        starts = np.flatnonzero(is_new)
+        spans = np.minimum.reduceat(begin, starts), np.maximum.reduceat(end, starts)
+        return ranges[starts], streams[starts], *spans, np.add.reduceat(op_count, starts)

@@ -1,0 +1,64 @@
+"""Reads the database for a timeline: sorted rows on a thread of their own, and their strings."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import orjson
+import pyarrow as pa
+
+from rocprof_py.model.columns import UNKNOWN, as_text, to_numpy, whole
+from rocprof_py.store.database import Database
+from rocprof_py.timeline.columns import encoded, numbered
+from rocprof_py.timeline.model import Ints
+
+BATCH_ROWS = 1 << 15
+UNNAMED = "(no name)"
+
+
+@contextmanager
+def reading_ahead(
+    path: Path, sql: str, prepare: Callable[[Database], None], max_rows: int = 1 << 30
+) -> Iterator[Iterator[pa.Table]]:
+    """Starts the query now, and fetches each batch while the one before is used."""
+    with Database(path) as database, ThreadPoolExecutor(1) as worker:
+        prepare(database)
+        batches = database.batches(sql, rows=min(BATCH_ROWS, max_rows))
+        first = worker.submit(next, batches, None)
+
+        def fetched() -> Iterator[pa.Table]:
+            pending = first
+            while (batch := pending.result()) is not None:
+                pending = worker.submit(next, batches, None)
+                yield batch
+
+        try:
+            yield fetched()
+        finally:
+            worker.submit(batches.close)  # type: ignore[attr-defined]
+
+
+def array(table: pa.Table, name: str) -> pa.Array:
+    return whole(table[name])
+
+
+def integers(table: pa.Table, name: str, unknown: int = UNKNOWN) -> Ints:
+    return to_numpy(table[name], unknown)
+
+
+def texts_of(database: Database, ids: Ints) -> pa.Array:
+    sql = "SELECT ifnull(text, ?) FROM json_each(?) AS wanted LEFT JOIN string ON string.id = wanted.value"
+    return as_text(database.table(sql, (UNNAMED, orjson.dumps(ids.tolist()).decode())).column(0))
+
+
+def names(database: Database, ids: Ints) -> pa.Array:
+    """The texts of ids in the table `string`, as a dictionary column without NULLs."""
+    distinct, entries = numbered(ids)
+    return encoded(entries, texts_of(database, distinct))
+
+
+def optional_names(database: Database, ids: Ints) -> pa.Array:
+    distinct, entries = numbered(ids)
+    return encoded(np.where(ids == UNKNOWN, UNKNOWN, entries), texts_of(database, distinct))
