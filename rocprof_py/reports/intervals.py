@@ -6,19 +6,17 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
-Ints = NDArray[np.int64]
-Mask = NDArray[np.bool_]
+from rocprof_py.model.columns import Integers
 
 
 @dataclass(frozen=True)
 class Intervals:
-    begin: Ints
-    end: Ints
+    begin: Integers
+    end: Integers
 
     @classmethod
-    def union_of(cls, begin: Ints, end: Ints) -> Intervals:
+    def union_of(cls, begin: Integers, end: Integers) -> Intervals:
         """The time that any of the given intervals covers. Empty and reversed ones cover none."""
         lasting = end > begin
         begin, end = begin[lasting], end[lasting]
@@ -29,6 +27,10 @@ class Intervals:
         apart = begin[1:] > reach[:-1]
         return cls(begin[np.append(True, apart)], reach[np.append(apart, True)])
 
+    @classmethod
+    def empty(cls) -> Intervals:
+        return cls(np.zeros(0, np.int64), np.zeros(0, np.int64))
+
     def __or__(self, other: Intervals) -> Intervals:
         return Intervals.union_of(np.append(self.begin, other.begin), np.append(self.end, other.end))
 
@@ -36,7 +38,7 @@ class Intervals:
     def total(self) -> int:
         return int((self.end - self.begin).sum())
 
-    def within(self, begin: Ints, end: Ints) -> Ints:
+    def within(self, begin: Integers, end: Integers) -> Integers:
         """How much of this set lies inside each of the given windows."""
         return np.maximum(self._time_before(end) - self._time_before(begin), 0)
 
@@ -45,18 +47,18 @@ class Intervals:
         return self.total - int(other.within(self.begin, self.end).sum())
 
     @cached_property
-    def _running_total(self) -> Ints:
+    def _running_total(self) -> Integers:
         return np.cumsum(self.end - self.begin)
 
-    def _time_before(self, times: Ints) -> Ints:
+    def _time_before(self, times: Integers) -> Integers:
         if not len(self.begin):
             return np.zeros(len(times), np.int64)
         last = np.searchsorted(self.begin, times, side="right") - 1
-        still_to_come = np.maximum(self.end[last] - times, 0)
+        still_to_come = self.end[last] - np.minimum(self.end[last], times)
         return np.where(last >= 0, self._running_total[last] - still_to_come, 0)
 
 
-def count_between(sorted_times: Ints, begin: Ints, end: Ints) -> Ints:
+def count_between(sorted_times: Integers, begin: Integers, end: Integers) -> Integers:
     """How many of `sorted_times` fall in each window, both ends included."""
     counts = np.searchsorted(sorted_times, end, side="right") - np.searchsorted(sorted_times, begin)
     return np.maximum(counts, 0)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import itertools
 import math
+import re
 import shutil
 import sys
 import textwrap
@@ -15,8 +16,8 @@ import orjson
 from rich.cells import cell_len, set_cell_size
 
 from rocprof_py.reports import units
-from rocprof_py.reports.escaping import printable, spreadsheet_safe
 from rocprof_py.reports.table import Table
+from rocprof_py.text import counted, printable, spreadsheet_safe
 
 Style = Literal["text", "json", "csv"]
 
@@ -25,6 +26,7 @@ _MEASURED_ROWS = 2000
 _NARROWEST_TEXT = 24
 _WIDTH_OFF_TERMINAL = 200
 _GAP = "  "
+_NAME_FILLERS = (re.compile(r"^void |\(anonymous namespace\)::"), re.compile(r"\b\w+::"))
 
 
 def print_table(
@@ -42,7 +44,7 @@ def print_table(
         _write_csv(table.columns, shown, out)
     notes = list(table.notes)
     if left_out := sum(1 for _ in rows):
-        notes.insert(0, f"... and {units.counted(left_out, 'more row')}; --top 0 shows all.")
+        notes.insert(0, f"... and {counted(left_out, 'more row')}; --top 0 shows all.")
     print_notes(notes, out if style == "text" else sys.stderr)
 
 
@@ -54,7 +56,7 @@ def print_notes(notes: Iterable[str], out: TextIO, indent: str = "") -> None:
             text = textwrap.fill(
                 text, line_width(out), subsequent_indent=indent + _GAP, break_on_hyphens=False
             )
-        _write_line(text, out)
+        write_line(text, out)
 
 
 def line_width(out: TextIO) -> int:
@@ -62,11 +64,15 @@ def line_width(out: TextIO) -> int:
 
 
 def shorten(text: str, width: int) -> str:
-    """Cut `text` to `width` terminal cells."""
+    """Cut `text` to `width` terminal cells, first dropping what says least in a C++ name."""
+    for filler in _NAME_FILLERS:
+        if cell_len(text) <= width:
+            return text
+        text = filler.sub("", text)
     return text if cell_len(text) <= width else set_cell_size(text, width - 3) + "..."
 
 
-def _write_line(text: str, out: TextIO) -> None:
+def write_line(text: str, out: TextIO) -> None:
     encoding = out.encoding or "utf-8"
     out.write(text.encode(encoding, "backslashreplace").decode(encoding) + "\n")
 
@@ -138,10 +144,10 @@ def _text_cell(column: str, value: Any, exact: bool) -> str:
 
 def _write_text(table: Table, rows: Iterator[Sequence[Any]], out: TextIO) -> None:
     if table.title:
-        _write_line(printable(table.title), out)
+        write_line(printable(table.title), out)
     first_rows = list(itertools.islice(rows, _MEASURED_ROWS))
     if not first_rows and not table.exact:
-        _write_line("(none)", out)
+        write_line("(none)", out)
         return
     shown = _shown_columns(table, first_rows)
     names = [table.columns[index] for index in shown]
@@ -157,7 +163,7 @@ def _write_text(table: Table, rows: Iterator[Sequence[Any]], out: TextIO) -> Non
         widths = _fit(widths, is_text, line_width(out))
     rule = ["-" * width for width in widths]
     for line in itertools.chain([headings, rule], measured, map(cells, rows)):
-        _write_line(_aligned(line, widths, is_text, cut=not table.exact), out)
+        write_line(_aligned(line, widths, is_text, cut=not table.exact), out)
 
 
 def _shown_columns(table: Table, rows: Sequence[Sequence[Any]]) -> list[int]:

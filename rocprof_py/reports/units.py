@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from rocprof_py.text import counted as counted
+
 _TIME_UNITS = (("s", 10**9), ("ms", 10**6), ("us", 10**3))
 _SIZE_UNITS = (("TiB", 2**40), ("GiB", 2**30), ("MiB", 2**20), ("KiB", 2**10))
 _UNIT_SUFFIXES = ("_ns", "_pct", "_gbps")
@@ -34,11 +36,6 @@ def bandwidth(gigabytes_per_second: float) -> str:
     if abs(gigabytes_per_second) < 0.9995:
         return f"{_three_digits(gigabytes_per_second * 1000)} MB/s"
     return f"{_three_digits(gigabytes_per_second)} GB/s"
-
-
-def counted(count: int, noun: str, plural: str | None = None) -> str:
-    """`counted(2, "copy", "copies")` is "2 copies"."""
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def percent(part: float, whole: float) -> float | None:

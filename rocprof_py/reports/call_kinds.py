@@ -1,0 +1,95 @@
+"""What a call means for the GPU's time."""
+
+from __future__ import annotations
+
+import re
+from enum import IntEnum, auto
+
+import numpy as np
+
+from rocprof_py.model.columns import UNKNOWN, Integers
+from rocprof_py.model.hip_functions import Role, hip_function
+from rocprof_py.reports.records import Strings
+
+
+class CallKind(IntEnum):
+    OTHER = auto()
+    LAUNCH = auto()
+    GRAPH_LAUNCH = auto()
+    BLOCKING_COPY = auto()
+    ASYNC_COPY = auto()
+    BLOCKING_MEMSET = auto()
+    ASYNC_MEMSET = auto()
+    DEVICE_SYNC = auto()
+    SYNC = auto()  # on one stream or event
+    POLL = auto()
+    READ_TIMER = auto()
+    EVENT_WAIT = auto()
+    VALUE_WAIT = auto()
+    HOST_FUNCTION = auto()
+    ALLOCATE = auto()
+    FREE = auto()
+    PIN = auto()
+    UNPIN = auto()
+    SET_UP = auto()
+    BEGIN_CAPTURE = auto()
+    END_CAPTURE = auto()
+    RUNTIME_PINNING = auto()  # the HSA calls with which HIP pins pageable memory
+    BELOW_HIP = auto()  # any other call of HSA, the driver or a library
+
+
+LAUNCHES = (CallKind.LAUNCH, CallKind.GRAPH_LAUNCH)
+COPIES = (CallKind.BLOCKING_COPY, CallKind.ASYNC_COPY)
+MEMSETS = (CallKind.BLOCKING_MEMSET, CallKind.ASYNC_MEMSET)
+WORK = (*LAUNCHES, *COPIES, *MEMSETS)
+SYNCS = (CallKind.DEVICE_SYNC, CallKind.SYNC)
+NOT_HIP = (CallKind.RUNTIME_PINNING, CallKind.BELOW_HIP)
+
+_BY_NAME = {
+    r"hsa_amd_memory_(un)?lock.*": CallKind.RUNTIME_PINNING,
+    r"hip(Stream|Event)Query.*": CallKind.POLL,
+    r"hipEventElapsedTime": CallKind.READ_TIMER,
+    r"hipStreamWaitValue.*|hipWaitExternalSemaphoresAsync": CallKind.VALUE_WAIT,
+    r"hipLaunchHostFunc.*|hipStreamAddCallback.*": CallKind.HOST_FUNCTION,
+    r"hip(HostFree|FreeHost|HostUnregister)": CallKind.UNPIN,
+    r"hipInit|hipModule(Load.*|Unload|GetFunction)|hipGraphInstantiate.*|__hipRegister.*": CallKind.SET_UP,
+}
+_BY_ROLE = {
+    Role.LAUNCH: CallKind.LAUNCH,
+    Role.GRAPH_LAUNCH: CallKind.GRAPH_LAUNCH,
+    Role.COPY: CallKind.BLOCKING_COPY,
+    Role.MEMSET: CallKind.BLOCKING_MEMSET,
+    Role.ALLOCATE: CallKind.ALLOCATE,
+    Role.FREE: CallKind.FREE,
+    Role.DEVICE_SYNCHRONIZE: CallKind.DEVICE_SYNC,
+    Role.STREAM_SYNCHRONIZE: CallKind.SYNC,
+    Role.EVENT_SYNCHRONIZE: CallKind.SYNC,
+    Role.STREAM_WAIT_EVENT: CallKind.EVENT_WAIT,
+    Role.STREAM_CREATE: CallKind.SET_UP,
+    Role.STREAM_DESTROY: CallKind.SET_UP,
+    Role.BEGIN_CAPTURE: CallKind.BEGIN_CAPTURE,
+    Role.END_CAPTURE: CallKind.END_CAPTURE,
+}
+_ASYNC_BY_ROLE = {Role.COPY: CallKind.ASYNC_COPY, Role.MEMSET: CallKind.ASYNC_MEMSET}
+
+
+def call_kind(name: str) -> CallKind:
+    name = re.sub("^cuda", "hip", name)  # PyTorch traces of either vendor read alike
+    for pattern, kind in _BY_NAME.items():
+        if re.fullmatch(pattern, name):
+            return kind
+    if not name.lstrip("_").startswith("hip"):
+        return CallKind.BELOW_HIP
+    function = hip_function(name)
+    if function.is_async:
+        return _ASYNC_BY_ROLE.get(function.role, CallKind.OTHER)
+    if function.memory_type == "pinned":
+        return CallKind.PIN
+    return _BY_ROLE.get(function.role, CallKind.OTHER)
+
+
+def call_kinds(strings: Strings, name_ids: Integers) -> Integers:
+    """The kind of each name, and UNKNOWN where there is no name."""
+    distinct = np.unique(name_ids)
+    kinds = [UNKNOWN if name is None else call_kind(name) for name in strings.texts(distinct)]
+    return np.array(kinds, np.int64)[np.searchsorted(distinct, name_ids)]

@@ -1,0 +1,36 @@
+"""The warnings and errors among the diagnostics, one entry for each kind."""
+
+from __future__ import annotations
+
+from pathlib import PurePath
+from typing import NamedTuple
+
+from rocprof_py.store.database import Database
+
+# With min(), SQLite takes the other columns from the row that holds the minimum.
+_FIRST_OF_EACH_CODE = """
+SELECT code, severity, sum(count), message, source, line, min(id) AS first FROM diagnostic
+WHERE severity != 'info' GROUP BY code, severity ORDER BY severity != 'error', first
+"""
+
+
+class Fault(NamedTuple):
+    code: str
+    severity: str
+    times: int
+    message: str
+    source: str | None
+    line: int | None
+
+    @property
+    def description(self) -> str:
+        details = [f"{self.times:,} times"] if self.times > 1 else []
+        if self.source is not None:
+            place = PurePath(self.source).name + ("" if self.line is None else f":{self.line}")
+            details.append(f"first in {place}" if details else place)
+        return f"{self.message} ({', '.join(details)})" if details else self.message
+
+
+def read_faults(database: Database) -> list[Fault]:
+    """Errors first."""
+    return [Fault(*row[:-1]) for row in database.rows(_FIRST_OF_EACH_CODE)]

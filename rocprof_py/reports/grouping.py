@@ -1,0 +1,142 @@
+"""Totals and spreads over groups of rows, and tables made of them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rocprof_py.model.columns import UNKNOWN, Integers, group_numbers, to_numpy
+from rocprof_py.reports.records import pick
+from rocprof_py.reports.table import Table
+from rocprof_py.store.database import Database
+
+Reals: TypeAlias = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Spread:
+    """One value per group, over its known values; UNKNOWN or NaN where it has none."""
+
+    known: Integers
+    total: Integers
+    mean: Reals
+    stddev: Reals  # of the sample
+    minimum: Integers
+    lower_quartile: Reals
+    median: Reals
+    upper_quartile: Reals
+    maximum: Integers
+
+
+class Groups:
+    """The rows that agree on every key. Groups are in the order of their keys."""
+
+    def __init__(self, *keys: Integers) -> None:
+        varying = [key for key in keys if len(key) and (key != key[0]).any()] or [keys[0]]
+        order = np.lexsort(varying[::-1])
+        numbers = group_numbers(*(key[order] for key in varying))
+        self.of_row: Integers = np.empty_like(numbers)
+        self.of_row[order] = numbers
+        self.first_row: Integers = order[np.flatnonzero(np.diff(numbers, prepend=-1))]
+        self.count: Integers = np.bincount(numbers)
+
+    def __len__(self) -> int:
+        return len(self.count)
+
+    def key(self, column: Integers) -> Integers:
+        """The value of a key column in each group."""
+        return column[self.first_row]
+
+    def total(self, values: NDArray[Any]) -> Integers:
+        """The exact sum of the known values, or UNKNOWN. Sums a mask too."""
+        values = values.astype(np.int64, copy=False)
+        known = values != UNKNOWN
+        totals = np.zeros(len(self), np.int64)
+        np.add.at(totals, self.of_row[known], values[known])
+        return np.where(np.bincount(self.of_row[known], minlength=len(self)) > 0, totals, UNKNOWN)
+
+    def maximum(self, values: Integers) -> Integers:
+        largest = np.full(len(self), UNKNOWN)
+        np.maximum.at(largest, self.of_row, values)
+        return largest
+
+    def spread(self, values: Integers) -> Spread:
+        total = self.total(values)
+        group, values = self.of_row[values != UNKNOWN], values[values != UNKNOWN]
+        ranked = values[np.lexsort((values, group))]
+        known = np.bincount(group, minlength=len(self))
+        first = np.where(known > 0, np.cumsum(known) - known, -1)
+        last = np.where(known > 0, first + known - 1, -1)
+
+        def quantile(fraction: float) -> Reals:
+            position = first + fraction * (last - first)
+            below, above = (pick(ranked, edge(position).astype(np.int64)) for edge in (np.floor, np.ceil))
+            return np.where(known > 0, below + (above - below) * (position % 1), np.nan)
+
+        mean = ratio(total, known)
+        squares = np.bincount(group, (values - mean[group]) ** 2, minlength=len(self))
+        stddev = np.sqrt(ratio(squares, np.maximum(known - 1, 0)))
+        quartiles = (quantile(0.25), quantile(0.5), quantile(0.75))
+        return Spread(known, total, mean, stddev, pick(ranked, first), *quartiles, pick(ranked, last))
+
+
+def ratio(above: NDArray[Any], below: NDArray[Any] | int) -> Reals:
+    """NaN where either is unknown, or `below` is 0."""
+    usable = (above != UNKNOWN) & (np.asarray(below) > 0)
+    result: Reals = np.divide(above, below, out=np.full(len(above), np.nan), where=usable)
+    return result
+
+
+def share_pct(parts: Integers) -> Reals:
+    return np.round(100 * ratio(parts, int(parts[parts != UNKNOWN].sum())), 3)
+
+
+def whole_numbers(values: Reals) -> Integers:
+    """Rounded, with UNKNOWN for NaN."""
+    return np.where(np.isnan(values), UNKNOWN, np.rint(np.nan_to_num(values)).astype(np.int64))
+
+
+def table_of(
+    title: str,
+    columns: Mapping[str, NDArray[Any] | Sequence[Any]],
+    *,
+    largest_first: Sequence[Integers] = (),
+    **options: Any,
+) -> Table:
+    """A table of equally long columns, sorted by the keys in `largest_first`."""
+    rows = list(zip(*map(_cells, columns.values()), strict=True))
+    if largest_first:
+        rows = [rows[row] for row in np.lexsort([~key for key in reversed(largest_first)])]
+    return Table(title, list(columns), rows, **options)
+
+
+def _cells(column: NDArray[Any] | Sequence[Any]) -> Sequence[Any]:
+    if not isinstance(column, np.ndarray):
+        return column
+    unknown = np.isnan(column) if column.dtype.kind == "f" else column == UNKNOWN
+    cells = column.astype(object)
+    cells[unknown] = None
+    return list(cells)
+
+
+def running_totals(database: Database, sql: str, keys: int) -> dict[tuple[int, ...], list[Any]]:
+    """For each value of a query's first `keys` columns: the number of rows, then each other column's sum.
+
+    Memory does not grow with the result, and it takes a fraction of the time of SQLite's GROUP BY.
+    """
+    totals: dict[tuple[int, ...], list[Any]] = {}
+    for batch in database.batches(sql):
+        columns = [to_numpy(column) for column in batch.columns]
+        groups = Groups(*columns[:keys])
+        labels = zip(*(groups.key(column).tolist() for column in columns[:keys]), strict=True)
+        sums = zip(*map(_cells, [groups.count, *map(groups.total, columns[keys:])]), strict=True)
+        for label, values in zip(labels, sums, strict=True):
+            so_far = totals.setdefault(label, [None] * len(values))
+            for index, value in enumerate(values):
+                if value is not None:
+                    so_far[index] = (so_far[index] or 0) + value
+    return totals

@@ -1,0 +1,81 @@
+"""Memory in use: the peak, and what was never freed."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from rocprof_py.model.columns import UNKNOWN, Integers, rows_by_value
+from rocprof_py.reports import units
+from rocprof_py.reports.grouping import Groups
+from rocprof_py.reports.processes import Process, read_processes
+from rocprof_py.reports.records import Strings, read_columns
+from rocprof_py.reports.table import Table
+from rocprof_py.store.database import Database
+
+_COLUMNS = (
+    "rank",
+    "pid",
+    "gpu",
+    "kind",
+    "count",
+    "allocated_bytes",
+    "peak_bytes",
+    "peak_at_ns",
+    "leaked_count",
+    "leaked_bytes",
+)
+_LARGEST_LEAKS = """
+SELECT allocations.bytes, allocations.kind, allocations.address, api.name
+FROM allocations LEFT JOIN api ON api.id = allocations.api_id
+WHERE allocations.end_ns IS NULL AND allocations.bytes > 0 ORDER BY allocations.bytes DESC LIMIT 3
+"""
+
+
+def memory(database: Database) -> Table:
+    """One row per process, GPU and kind of memory."""
+    rows = read_columns(database, "SELECT process_id, gpu, kind_id, begin_ns, end_ns, bytes FROM allocation")
+    processes, strings = read_processes(database), Strings(database)
+    records = []
+    for _, members in rows_by_value(Groups(rows["process_id"], rows["gpu"], rows["kind_id"]).of_row):
+        process_id, gpu, kind_id = (int(rows[key][members[0]]) for key in ("process_id", "gpu", "kind_id"))
+        process = processes.get(process_id, Process(process_id))
+        records.append(
+            {
+                "rank": process.rank,
+                "pid": process.pid,
+                "gpu": None if gpu == UNKNOWN else gpu,
+                "kind": strings.texts([kind_id])[0],
+                **_usage(rows["begin_ns"][members], rows["end_ns"][members], rows["bytes"][members]),
+            }
+        )
+    notes = [_leak_note(*leak) for leak in database.rows(_LARGEST_LEAKS)]
+    if not records:
+        notes = ["This trace records no allocations with their sizes."]
+    return Table.from_records("Memory", _COLUMNS, records, notes=notes, detail_columns=["peak_at_ns"])
+
+
+def _usage(begin: Integers, end: Integers, sizes: Integers) -> dict[str, Any]:
+    sizes = np.maximum(sizes, 0)
+    freed = end != UNKNOWN
+    # Frees come first, so that at one moment a buffer and its successor do not add up.
+    times, changes = np.append(end[freed], begin), np.append(-sizes[freed], sizes)
+    order = np.argsort(times, kind="stable")
+    in_use = np.cumsum(changes[order])
+    peak_at = int(times[order][in_use.argmax()])
+    return {
+        "count": len(sizes),
+        "allocated_bytes": int(sizes.sum()),
+        "peak_bytes": int(in_use.max()),
+        "peak_at_ns": None if peak_at == UNKNOWN else peak_at,
+        "leaked_count": int((~freed).sum()),
+        "leaked_bytes": int(sizes[~freed].sum()),
+    }
+
+
+def _leak_note(size: int, kind: str | None, address: int | None, call: str | None) -> str:
+    note = f"Never freed: {units.size(size)} of {kind or 'unknown'} memory"
+    if address is not None:
+        note += f" at {address % 2**64:#x}"
+    return f"{note}, from {call}." if call else f"{note}."

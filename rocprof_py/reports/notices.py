@@ -1,0 +1,24 @@
+"""What a reader of any report must know about where its times come from."""
+
+from __future__ import annotations
+
+from rocprof_py.store.database import Database
+
+
+def read_meta(database: Database) -> dict[str, str]:
+    return {key: value or "" for key, value in database.rows("SELECT key, value FROM meta")}
+
+
+def ran_one_kernel_at_a_time(database: Database) -> bool:
+    """Whether the profiler held kernels back to count them one by one."""
+    return database.scalar("SELECT mode FROM counters LIMIT 1") == "serial"
+
+
+def notices(database: Database) -> list[str]:
+    meta = read_meta(database)
+    found = []
+    if meta.get("device") == "virtual":
+        found.append("Virtual GPU: kernels computed nothing, and GPU times and counters are modelled.")
+    if "predicted" in meta:
+        found.append(f"Predicted, not measured: {meta['predicted']}.")
+    return found

@@ -1,0 +1,88 @@
+"""ROCTx ranges and annotations, with the GPU work that was launched inside them."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from rocprof_py.model.batches import MarkerKind, OpKind
+from rocprof_py.model.columns import FOREVER, UNKNOWN, Integers, rows_by_value
+from rocprof_py.reports.durations import untimed_note
+from rocprof_py.reports.grouping import Groups, table_of, whole_numbers
+from rocprof_py.reports.records import Strings, durations, read_columns, usable_times
+from rocprof_py.reports.table import Table
+from rocprof_py.store.database import Database
+
+Columns = dict[str, Integers]
+
+_RANGES = f"SELECT process_id, tid, kind, name_id, begin_ns, end_ns FROM marker WHERE kind != {MarkerKind.MARK:d}"
+_LAUNCHED = f"""
+SELECT op.process_id, call.tid, op.kind, op.begin_ns, op.end_ns, call.begin_ns AS launched_ns
+FROM op JOIN api_call AS call ON call.id = op.api_id WHERE op.kind != {OpKind.BARRIER:d}
+"""
+_MEASURES = ("kernels", "kernel_ns", "copies", "copy_ns", "gpu_span_ns")
+
+
+def ranges(database: Database) -> Table:
+    """Work belongs to a range by its launch, however late it ran, and to every range around that one."""
+    markers = read_columns(database, _RANGES)
+    work = {measure: np.zeros(len(markers["kind"]), np.int64) for measure in _MEASURES}
+    if len(markers["kind"]):
+        _project(markers, read_columns(database, _LAUNCHED), work)
+    groups = Groups(markers["name_id"])
+    times = durations(markers["begin_ns"], markers["end_ns"])
+    spread = groups.spread(times)
+    columns = {
+        "count": groups.count,
+        "total_ns": spread.total,
+        "median_ns": whole_numbers(spread.median),
+        "max_ns": spread.maximum,
+        **{measure: groups.total(values) for measure, values in work.items()},
+        "name": Strings(database).texts(groups.key(markers["name_id"])),
+    }
+    title = "Ranges: time on the host, and the GPU work launched inside"
+    return table_of(title, columns, largest_first=[spread.total], notes=untimed_note(times, "range"))
+
+
+def _project(markers: Columns, ops: Columns, work: Columns) -> None:
+    """A pushed range holds its own thread's launches; a started one, those of the whole process."""
+    ops_of_process = dict(rows_by_value(ops["process_id"]))
+    thread = np.where(markers["kind"] == MarkerKind.PUSH_POP, markers["tid"], UNKNOWN)
+    for _, members in rows_by_value(Groups(markers["process_id"], thread).of_row):
+        rows = ops_of_process.get(int(markers["process_id"][members[0]]), np.zeros(0, np.int64))
+        if thread[members[0]] != UNKNOWN:
+            rows = rows[ops["tid"][rows] == thread[members[0]]]
+        rows = rows[np.argsort(ops["launched_ns"][rows], kind="stable")]
+        end = np.where(markers["end_ns"][members] == UNKNOWN, FOREVER, markers["end_ns"][members])
+        launched = {name: column[rows] for name, column in ops.items()}
+        for measure, values in _work_between(launched, markers["begin_ns"][members], end).items():
+            work[measure][members] = values
+
+
+def _work_between(ops: Columns, begin: Integers, end: Integers) -> Columns:
+    first = np.searchsorted(ops["launched_ns"], begin)
+    after = np.maximum(np.searchsorted(ops["launched_ns"], end), first)
+    timed = usable_times(ops["begin_ns"], ops["end_ns"])
+    lasted = np.where(timed, ops["end_ns"] - ops["begin_ns"], 0)
+    is_kernel = ops["kind"] == OpKind.KERNEL
+
+    def added_up(values: Integers) -> Integers:
+        running = np.append(0, np.cumsum(values))
+        total: Integers = running[after] - running[first]
+        return total
+
+    def extreme(function: np.ufunc, values: Integers, neutral: int) -> Integers:
+        # Visiting the ranges in order keeps the stretches between them, which reduceat also scans, short.
+        order = np.argsort(first)
+        edges = np.column_stack([first[order], after[order]]).ravel()
+        found = np.empty_like(first)
+        found[order] = function.reduceat(np.append(np.where(timed, values, neutral), neutral), edges)[::2]
+        return found
+
+    span = extreme(np.maximum, ops["end_ns"], 0) - extreme(np.minimum, ops["begin_ns"], FOREVER)
+    return {
+        "kernels": added_up(is_kernel),
+        "kernel_ns": added_up(lasted * is_kernel),
+        "copies": added_up(~is_kernel),
+        "copy_ns": added_up(lasted * ~is_kernel),
+        "gpu_span_ns": np.where(after > first, np.maximum(span, 0), 0),
+    }

@@ -1,0 +1,124 @@
+"""Calls and GPU work as numpy columns. UNKNOWN stands for NULL, and names are ids into the string table."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+
+from rocprof_py.model.columns import UNKNOWN, Integers, Mask, to_numpy
+from rocprof_py.store.database import Database, Parameters
+
+SomeRecords = TypeVar("SomeRecords", bound="Records")
+
+
+def read_columns(database: Database, sql: str, parameters: Parameters = ()) -> dict[str, Integers]:
+    """The integer columns of a query, by name."""
+    table = database.table(sql, parameters)
+    return {name: to_numpy(table[name]) for name in table.column_names}
+
+
+def usable_times(begin: Integers, end: Integers) -> Mask:
+    """False for what has no times, is stamped 0 or ends before it begins."""
+    return (begin > 0) & (end >= begin)
+
+
+def durations(begin: Integers, end: Integers) -> Integers:
+    """UNKNOWN where the times are not usable."""
+    return np.where(usable_times(begin, end), end - begin, UNKNOWN)
+
+
+def pick(values: Integers, rows: Integers) -> Integers:
+    """`values[rows]`, and UNKNOWN where a row is negative."""
+    return np.append(values, UNKNOWN)[np.maximum(rows, -1)]
+
+
+def find_rows(sorted_ids: Integers, wanted: Integers) -> Integers:
+    """The row of each wanted id, or -1."""
+    rows = np.searchsorted(sorted_ids, wanted)
+    found = (wanted != UNKNOWN) & (pick(sorted_ids, rows) == wanted)
+    return np.where(found, rows, -1)
+
+
+class Strings:
+    """The string table, read as far as it is asked for."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._texts: dict[int, str] = {}
+
+    def texts(self, ids: Iterable[int] | Integers) -> list[str | None]:
+        wanted = [int(number) for number in ids]
+        if missing := sorted(set(wanted) - self._texts.keys() - {UNKNOWN}):
+            sql = f"SELECT id, text FROM string WHERE id IN ({','.join(map(str, missing))})"
+            self._texts.update(self._database.rows(sql))
+        return [self._texts.get(number) for number in wanted]
+
+    def text(self, number: int) -> str:
+        return self.texts([number])[0] or "(unnamed)"
+
+    def matches(self, ids: Integers, *texts: str) -> Mask:
+        """Which of `ids` stand for one of `texts`."""
+        distinct = np.unique(ids)
+        return np.isin(ids, distinct[np.array([text in texts for text in self.texts(distinct)], np.bool_)])
+
+
+@dataclass(frozen=True)
+class Records:
+    """Columns of equal length. Indexing with a mask or with row numbers selects from all of them."""
+
+    id: Integers
+    process_id: Integers
+    tid: Integers
+    begin_ns: Integers
+    end_ns: Integers
+    name_id: Integers
+    stream: Integers
+    kind: Integers
+
+    def __len__(self) -> int:
+        return len(self.id)
+
+    def __getitem__(self: SomeRecords, rows: Any) -> SomeRecords:
+        if isinstance(rows, np.ndarray) and rows.dtype == np.bool_:
+            if rows.all():
+                return self
+            rows = np.flatnonzero(rows)
+        return type(self)(**{name: column[rows] for name, column in vars(self).items()})
+
+    def of_kind(self, *kinds: int) -> Mask:
+        return np.isin(self.kind, kinds)
+
+    @property
+    def duration_ns(self) -> Integers:
+        return self.end_ns - self.begin_ns
+
+    @property
+    def timed(self) -> Mask:
+        return usable_times(self.begin_ns, self.end_ns)
+
+
+@dataclass(frozen=True)
+class Calls(Records):
+    """API calls. `kind` is a CallKind."""
+
+    correlation_id: Integers
+    result: Integers
+
+
+@dataclass(frozen=True)
+class Ops(Records):
+    """Kernels, copies and memsets. `kind` is an OpKind, and `tid` the thread that issued the op."""
+
+    gpu: Integers
+    api_id: Integers
+    bytes: Integers
+    direction_id: Integers
+    src_type_id: Integers
+    dst_type_id: Integers
+    dispatch_index: Integers
+    call_begin_ns: Integers
+    call_end_ns: Integers
+    call_kind: Integers

@@ -1,0 +1,107 @@
+"""The few lines that close a run or a conversion."""
+
+from __future__ import annotations
+
+import shlex
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple, TextIO
+
+from rocprof_py.model.batches import OpKind
+from rocprof_py.reports import units
+from rocprof_py.reports.faults import read_faults
+from rocprof_py.reports.grouping import running_totals
+from rocprof_py.reports.notices import notices
+from rocprof_py.reports.printing import line_width, print_notes, shorten, write_line
+from rocprof_py.reports.records import Strings
+from rocprof_py.store.database import Database
+from rocprof_py.text import counted, printable
+
+_TOP = 3
+_MOST_WARNINGS = 6
+_MOST_OUTPUTS = 4
+_WIDEST = 120
+_TIME = "CASE WHEN begin_ns > 0 AND end_ns >= begin_ns THEN end_ns - begin_ns END"
+_OPS = f"""
+SELECT kind, CASE kind WHEN {OpKind.KERNEL:d} THEN name_id WHEN {OpKind.COPY:d} THEN direction_id END AS label,
+    {_TIME} AS time, bytes
+FROM op WHERE kind != {OpKind.BARRIER:d}
+"""
+_CALLS = f"SELECT domain_id, name_id, {_TIME} AS time FROM api_call"
+
+
+class Total(NamedTuple):
+    name: str
+    times: int
+    time_ns: int | None
+
+
+def print_summary(
+    database: Database, outputs: Sequence[Path], extra_notes: Sequence[str] = (), out: TextIO | None = None
+) -> None:
+    """Print the top kernels, copies and calls, the warnings and the next commands to try, to stderr."""
+    out = out or sys.stderr
+    sections = [section for section in _sections(database) if section[1]]
+    for heading, totals in sections:
+        write_line(heading, out)
+        for total in sorted(totals, key=lambda total: (-(total.time_ns or 0), -total.times))[:_TOP]:
+            time = "-" if total.time_ns is None else units.duration(total.time_ns)
+            figures = f"{time:>10} {total.times:>9,} x  "
+            width = max(min(line_width(out), _WIDEST) - len(figures), 20)
+            write_line(figures + shorten(printable(total.name), width), out)
+    if not sections:
+        write_line("No calls, kernels or copies were recorded.", out)
+    print_notes([*notices(database), *_warnings(database), *extra_notes], out)
+    if outputs:
+        write_line(printable(_wrote(outputs)), out)
+    for line in _next_commands(database.path) if sections else ():
+        write_line(printable(line), out)
+
+
+def _sections(database: Database) -> Iterator[tuple[str, list[Total]]]:
+    strings = Strings(database)
+    kernels, copies = [], []
+    for (kind, label), (count, time, size) in running_totals(database, _OPS, keys=2).items():
+        name = "memset" if kind == OpKind.MEMSET else strings.texts([label])[0]
+        if kind == OpKind.KERNEL:
+            kernels.append(Total(name or "(unnamed)", count, time))
+        else:
+            copies.append(Total((name or "copy") + ("" if size is None else f", {units.size(size)}"), count, time))
+    yield _heading(kernels, "kernel"), kernels
+    yield _heading(copies, "copy or memset", "copies and memsets"), copies
+    calls: dict[str, list[Total]] = {}
+    for (domain, name_id), (count, time) in running_totals(database, _CALLS, keys=2).items():
+        calls.setdefault(strings.text(domain), []).append(Total(strings.text(name_id), count, time))
+    # The other domains run inside HIP's calls, and would count the same time again.
+    for domain in ["hip"] if "hip" in calls else calls:
+        yield _heading(calls[domain], f"{printable(domain).upper()} call"), calls[domain]
+
+
+def _heading(totals: Sequence[Total], noun: str, plural: str | None = None) -> str:
+    heading = counted(sum(total.times for total in totals), noun, plural)
+    times = [total.time_ns for total in totals if total.time_ns is not None]
+    return f"{heading}, {units.duration(sum(times))} in all" if times else heading
+
+
+def _warnings(database: Database) -> Iterator[str]:
+    faults = read_faults(database)
+    for fault in faults[:_MOST_WARNINGS]:
+        yield f"{fault.severity}: {fault.description}"
+    if len(faults) > _MOST_WARNINGS:
+        more = counted(len(faults) - _MOST_WARNINGS, "more kind")
+        yield f"warning: {more} of fault; rocprof-py check {shlex.quote(str(database.path))} lists all"
+
+
+def _wrote(outputs: Sequence[Path]) -> str:
+    names = [str(path) for path in outputs]
+    tables = [name for name in names if name.endswith(".csv")]
+    if len(names) > _MOST_OUTPUTS and len(tables) > 1:
+        names = [name for name in names if name not in tables] + [counted(len(tables), "CSV file")]
+    return f"Wrote {', '.join(names)}"
+
+
+def _next_commands(path: Path) -> Iterator[str]:
+    name = shlex.quote(str(path))
+    yield f"Next: rocprof-py open {name}      # the timeline"
+    yield f"      rocprof-py analyze {name}   # what to change"
