@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from rocprof_py.store.database import Database
 
+_UNLOCATED_LOSSES = ("records_dropped",)
 # With min(), SQLite takes the other columns from the row that holds the minimum.
 _FIRST_OF_EACH_CODE = """
 SELECT code, severity, sum(count), message, source, line, min(id) AS first FROM diagnostic
@@ -34,3 +35,8 @@ class Fault(NamedTuple):
 def read_faults(database: Database) -> list[Fault]:
     """Errors first."""
     return [Fault(*row[:-1]) for row in database.rows(_FIRST_OF_EACH_CODE)]
+
+
+def lost_records_anywhere(database: Database) -> bool:
+    """Whether calls and their ops went missing together, which leaves nothing to locate the loss by."""
+    return any(fault.code in _UNLOCATED_LOSSES for fault in read_faults(database))

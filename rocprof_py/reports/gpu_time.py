@@ -8,12 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from rocprof_py.model.batches import OpKind
-from rocprof_py.model.columns import UNKNOWN, Integers, Mask, rows_by_value
+from rocprof_py.model.columns import Integers, Mask, rows_by_value
 from rocprof_py.reports import units
 from rocprof_py.reports.grouping import Groups
 from rocprof_py.reports.intervals import Intervals
 from rocprof_py.reports.processes import read_processes
-from rocprof_py.reports.records import read_columns
+from rocprof_py.reports.records import known, read_columns
 from rocprof_py.reports.table import Table
 from rocprof_py.store.database import Database
 
@@ -79,8 +79,7 @@ def read_gpus(database: Database) -> Iterator[Gpu]:
     for _, rows in rows_by_value(Groups(owner_of_op, ops["gpu"]).of_row):
         is_kernel, is_collective = ops["kind"][rows] == OpKind.KERNEL, ops["collective"][rows] > 0
         activity = GpuActivity.of(ops["begin_ns"][rows], ops["end_ns"][rows], is_kernel, is_collective)
-        number = int(ops["gpu"][rows[0]])
-        yield Gpu(*owners[owner_of_op[rows[0]]], None if number == UNKNOWN else number, activity)
+        yield Gpu(*owners[owner_of_op[rows[0]]], known(ops["gpu"][rows[0]]), activity)
 
 
 def gpu_time(database: Database) -> Table:

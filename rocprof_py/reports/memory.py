@@ -10,7 +10,7 @@ from rocprof_py.model.columns import UNKNOWN, Integers, rows_by_value
 from rocprof_py.reports import units
 from rocprof_py.reports.grouping import Groups
 from rocprof_py.reports.processes import Process, read_processes
-from rocprof_py.reports.records import Strings, read_columns
+from rocprof_py.reports.records import Strings, known, read_columns
 from rocprof_py.reports.table import Table
 from rocprof_py.store.database import Database
 
@@ -45,7 +45,7 @@ def memory(database: Database) -> Table:
             {
                 "rank": process.rank,
                 "pid": process.pid,
-                "gpu": None if gpu == UNKNOWN else gpu,
+                "gpu": known(gpu),
                 "kind": strings.texts([kind_id])[0],
                 **_usage(rows["begin_ns"][members], rows["end_ns"][members], rows["bytes"][members]),
             }
@@ -68,7 +68,7 @@ def _usage(begin: Integers, end: Integers, sizes: Integers) -> dict[str, Any]:
         "count": len(sizes),
         "allocated_bytes": int(sizes.sum()),
         "peak_bytes": int(in_use.max()),
-        "peak_at_ns": None if peak_at == UNKNOWN else peak_at,
+        "peak_at_ns": known(peak_at),
         "leaked_count": int((~freed).sum()),
         "leaked_bytes": int(sizes[~freed].sum()),
     }

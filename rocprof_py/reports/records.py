@@ -20,6 +20,10 @@ def read_columns(database: Database, sql: str, parameters: Parameters = ()) -> d
     return {name: to_numpy(table[name]) for name in table.column_names}
 
 
+def known(value: int | np.integer[Any]) -> int | None:
+    return None if value == UNKNOWN else int(value)
+
+
 def usable_times(begin: Integers, end: Integers) -> Mask:
     """False for what has no times, is stamped 0 or ends before it begins."""
     return (begin > 0) & (end >= begin)

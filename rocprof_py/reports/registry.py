@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import importlib
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from rocprof_py.errors import UsageError
 
 if TYPE_CHECKING:
     from rocprof_py.reports.table import Table
+    from rocprof_py.store.database import Database
 
 
 class Report(NamedTuple):
@@ -20,14 +21,23 @@ class Report(NamedTuple):
 
 REPORTS: dict[str, Report] = {
     # Reports on one run.
+    "gpu-time": Report("gpu_time:gpu_time", "each GPU's time: compute, exposed copies and collectives, idle"),
+    "kernels": Report("durations:kernels", "count, total, median and spread by kernel and launch shape"),
+    "kernel-totals": Report("durations:kernel_totals", "the same by kernel alone"),
+    "api": Report("durations:api", "the same by API function"),
+    "copies": Report("copies:copies", "bytes and bandwidth by direction and memory type"),
+    "memory": Report("memory:memory", "peak memory in use, and leaks"),
+    "ranges": Report("ranges:ranges", "ROCTx ranges and the GPU work launched inside them"),
+    "launches": Report("durations:launches", "each kernel's time in its launch call, queued and running"),
+    "gaps": Report("gap_list:gaps", "the longest idle periods, their class and what the host was doing"),
     # Reports on counters and schedules.
     # Reports across ranks.
 }
 
 
-def find_report(name: str) -> Callable[[Any], Table]:
+def find_report(name: str) -> Callable[[Database], Table]:
     if name not in REPORTS:
         raise UsageError(f"there is no report named {name!r}; choose from {', '.join(REPORTS)}")
     module, function = REPORTS[name].target.split(":")
-    build: Callable[[Any], Table] = getattr(importlib.import_module(f"{__package__}.{module}"), function)
+    build: Callable[[Database], Table] = getattr(importlib.import_module(f"{__package__}.{module}"), function)
     return build

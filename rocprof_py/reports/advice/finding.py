@@ -1,0 +1,78 @@
+"""What a rule reports."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from rocprof_py.model.columns import Integers, rows_by_value
+from rocprof_py.reports.activity import Activity
+from rocprof_py.reports.intervals import Intervals
+from rocprof_py.reports.records import Calls, Records, known
+
+
+@dataclass(frozen=True)
+class Stake:
+    """The most time that following the advice could win, over `count` cases, and where the worst case is."""
+
+    time_ns: int
+    count: int
+    begin_ns: int
+    end_ns: int
+    tid: int | None = None
+
+    @classmethod
+    def of(cls, cases: Records, costs: Integers, time_ns: int | None = None) -> Stake:
+        """From at least one case and the cost of each. The costs add up unless `time_ns` is given."""
+        worst = int(costs.argmax())
+        place = int(cases.begin_ns[worst]), int(cases.end_ns[worst]), known(cases.tid[worst])
+        return cls(int(costs.sum()) if time_ns is None else time_ns, len(cases), *place)
+
+    @classmethod
+    def of_calls(cls, activity: Activity, calls: Calls) -> Stake:
+        """The time inside these calls during which no kernel ran."""
+        end = steady_ends(calls)
+        total = Intervals.union_of(calls.begin_ns, end).outside(activity.spoken_for)
+        return cls.of(calls, activity.exposed(calls.begin_ns, end), total)
+
+
+@dataclass(frozen=True)
+class Finding:
+    #: A stable name in lower case with hyphens.
+    rule: str
+    #: Holds no figures: findings of several processes with one title are shown as one.
+    title: str
+    stake: Stake
+    evidence: str
+    advice: str
+    gpu: int | None = None
+    #: The finding is minor below this share of the time from the process's first op to its last.
+    least_share_pct: float = 1.0
+    gap_class: str | None = None
+    host_activity: str | None = None
+
+
+Rule = Callable[[Activity], Iterable[Finding]]
+
+
+def steady_ends(calls: Calls) -> Integers:
+    """The calls' ends, without the start-up that the first call of each function pays and no change avoids."""
+    end = calls.end_ns.copy()
+    for _, rows in rows_by_value(calls.name_id):
+        if len(rows) > 1:
+            usual = int(np.median(calls.end_ns[rows[1:]] - calls.begin_ns[rows[1:]]))
+            end[rows[0]] = min(end[rows[0]], calls.begin_ns[rows[0]] + usual)
+    return end
+
+
+def function_names(activity: Activity, calls: Calls) -> str:
+    """Such as "12 x hipMalloc, 12 x hipFree", the commonest first."""
+    name_ids, counts = np.unique(calls.name_id, return_counts=True)
+    commonest = np.argsort(-counts, kind="stable")[:3]
+    return ", ".join(f"{counts[row]:,} x {activity.strings.text(name_ids[row])}" for row in commonest)
+
+
+def time_in(records: Records) -> int:
+    return int(records.duration_ns.sum())

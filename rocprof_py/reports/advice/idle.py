@@ -1,0 +1,159 @@
+"""The rule about long gaps in a GPU's work."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from rocprof_py.model.columns import FOREVER, UNKNOWN, Integers, Mask, rows_by_value
+from rocprof_py.reports import units
+from rocprof_py.reports.activity import Activity
+from rocprof_py.reports.advice.finding import Finding, Rule, Stake
+from rocprof_py.reports.call_kinds import COPIES, LAUNCHES, MEMSETS, SYNCS, CallKind
+from rocprof_py.reports.gap_list import HOLDER_NAMES, gap_reason, host_description
+from rocprof_py.reports.gaps import GapClass
+from rocprof_py.reports.grouping import Groups
+from rocprof_py.reports.printing import shorten
+from rocprof_py.reports.records import known
+from rocprof_py.text import counted
+
+_LEAST_IDLE_NS = 1_000_000
+_LEAST_SHARE_PCT = 5.0
+# A busy machine alone produces a few of these.
+_LEAST_UNEXPLAINED_SHARE_PCT = 20.0
+# From this many gaps on, set-up is no longer done once, and copies and allocations have rules of their own.
+_REPEATED = 16
+_NAME_WIDTH = 70
+
+
+class Cause(NamedTuple):
+    calls: tuple[CallKind, ...]
+    where: str
+    advice: str
+
+
+_APPLICATION = Cause(
+    (),
+    "in its own code",
+    "Launch the next work before this host code runs, move the code to another thread, or make it faster. "
+    "A CPU profiler or ROCTx ranges will show what it does.",
+)
+_COPYING = Cause(
+    (*COPIES, *MEMSETS),
+    "preparing or finishing a copy",
+    "Copy from pinned memory (hipHostMalloc) with hipMemcpyAsync, and queue kernels ahead of the copy.",
+)
+_ALLOCATING = Cause(
+    (CallKind.ALLOCATE, CallKind.FREE, CallKind.PIN, CallKind.UNPIN),
+    "allocating or freeing memory",
+    "Allocate before the work begins and free after it ends, or queue work for the GPU first.",
+)
+_SETTING_UP = Cause(
+    (CallKind.SET_UP,),
+    "setting up streams, modules or graphs",
+    "Create streams, load modules and instantiate graphs once, and reuse them.",
+)
+_LAUNCHING = Cause(
+    LAUNCHES,
+    "inside a launch call",
+    "A kernel's first launch loads its code, and a large graph takes long to submit: warm up first, and keep "
+    "earlier work queued while launching.",
+)
+_WAITING = Cause(
+    (*SYNCS, CallKind.POLL),
+    "waiting for other work",
+    "The thread waited for another GPU or woke up late. Give each GPU its next work before waiting for any.",
+)
+_OTHER_CALLS = Cause((), "in other HIP calls", "Make these calls before the work begins, and keep their results.")
+_CAUSES = (_APPLICATION, _COPYING, _ALLOCATING, _SETTING_UP, _LAUNCHING, _WAITING, _OTHER_CALLS)
+
+_QUEUED_ADVICE: dict[int, str] = {
+    CallKind.EVENT_WAIT: "Find what records the event (work on another stream or GPU, or work issued before "
+    "the trace began) and finish that sooner, or let only the work that needs it wait.",
+    CallKind.VALUE_WAIT: "Find what writes the value and do that sooner, or let only the work that needs it wait.",
+    CallKind.HOST_FUNCTION: "A stream stands still while its host function runs: shorten the function, or put it "
+    "on a stream of its own.",
+    UNKNOWN: "Faster host code will not help. Look for another process on this GPU, work that was not traced, or "
+    "managed memory on the move.",
+}
+
+
+def gpu_gaps(activity: Activity) -> Iterator[Finding]:
+    gaps = activity.long_gaps
+    if activity.gaps_untrusted:
+        return
+    late_cause = _host_causes(activity)
+    cause = np.select(
+        [gaps.kind == GapClass.HOST_LATE, gaps.kind == GapClass.QUEUED], [late_cause, gaps.held_by], gaps.unseen
+    )
+    candidates = np.flatnonzero(~_start_up(activity, late_cause))
+    alike = Groups(gaps.gpu[candidates], gaps.kind[candidates], cause[candidates])
+    for _, members in rows_by_value(alike.of_row):
+        rows = candidates[members]
+        if gaps.duration_ns[rows].sum() >= _LEAST_IDLE_NS:
+            yield from _finding(activity, rows, int(cause[rows[0]]))
+
+
+def _host_causes(activity: Activity) -> Integers:
+    """For each long gap, the place in _CAUSES of what the host mostly did."""
+    host = activity.during_long_gaps
+    causes = np.full(len(host.call_kind), _CAUSES.index(_OTHER_CALLS))
+    for number, cause in enumerate(_CAUSES):
+        causes[np.isin(host.call_kind, cause.calls)] = number
+    return np.where(2 * host.in_calls_ns >= activity.long_gaps.duration_ns, causes, _CAUSES.index(_APPLICATION))
+
+
+def _start_up(activity: Activity, causes: Integers) -> Mask:
+    """Gaps that the runtime spends starting up, before the first kernel or in its first copy."""
+    gaps = activity.long_gaps
+    in_runtime = (gaps.kind == GapClass.HOST_LATE) & (causes != _CAUSES.index(_APPLICATION))
+    before_kernels = (gaps.end_ns <= activity.first_kernel_ns) & (activity.first_kernel_ns != FOREVER)
+    first_copy = gaps.id == activity.ops.id[np.isin(activity.ops.call_kind, COPIES).argmax()] if len(gaps) else False
+    return in_runtime & (before_kernels | (first_copy & (causes == _CAUSES.index(_COPYING))))
+
+
+def _finding(activity: Activity, rows: Integers, cause: int) -> Iterator[Finding]:
+    gaps = activity.long_gaps[rows]
+    worst = int(rows[gaps.duration_ns.argmax()])
+    kind, least_share = GapClass(gaps.kind[0]), _LEAST_SHARE_PCT
+    if kind == GapClass.HOST_LATE:
+        late = _CAUSES[cause]
+        repeated = len(gaps) >= _REPEATED
+        if (late in (_COPYING, _ALLOCATING) and repeated) or (late is _SETTING_UP and not repeated):
+            return
+        rule, title, advice = "gap-host-late", f"GPU idle: host late, {late.where}", late.advice
+    elif kind == GapClass.QUEUED:
+        rule, advice = "gap-queued", _QUEUED_ADVICE[cause]
+        title = f"GPU idle: work queued but waiting {gap_reason(activity, worst)}"
+        least_share = _LEAST_SHARE_PCT if cause in HOLDER_NAMES else _LEAST_UNEXPLAINED_SHARE_PCT
+    else:
+        rule, title = "gap-unknown", f"No GPU work recorded, cause unknown: {gap_reason(activity, worst)}"
+        advice = "None from this trace. Record one with all HIP calls and GPU work; `check` says what it lacks."
+    yield Finding(
+        rule,
+        title,
+        Stake.of(gaps, gaps.duration_ns),
+        _evidence(activity, rows, worst),
+        advice,
+        gpu=known(gaps.gpu[0]),
+        least_share_pct=least_share,
+        gap_class=kind.label,
+        host_activity=host_description(activity, worst),
+    )
+
+
+def _evidence(activity: Activity, rows: Integers, worst: int) -> str:
+    gaps = activity.long_gaps
+    length = units.duration(gaps.duration_ns[worst])
+    next_op = shorten(activity.strings.text(gaps.name_id[worst]), _NAME_WIDTH)
+    which = f"{counted(len(rows), 'gap')}; the longest, of {length}," if len(rows) > 1 else f"A gap of {length}"
+    text = f"{which} ends with {next_op}"
+    if gaps.kind[worst] == GapClass.QUEUED:
+        waited = units.duration(gaps.end_ns[worst] - gaps.issued_ns[worst])
+        return f"{text}, which had been issued {waited} earlier. A host call that spans the gap waited too."
+    return f"{text}, which was issued only then." if gaps.kind[worst] == GapClass.HOST_LATE else f"{text}."
+
+
+RULES: list[Rule] = [gpu_gaps]

@@ -1,0 +1,60 @@
+"""The ranges, framework operators and Python frames that a thread was inside."""
+
+from __future__ import annotations
+
+import itertools
+from functools import cached_property
+
+import numpy as np
+
+from rocprof_py.model.batches import MarkerKind
+from rocprof_py.model.columns import FOREVER, UNKNOWN, Integers
+from rocprof_py.reports.records import Strings, read_columns
+from rocprof_py.store.database import Database
+
+_INNERMOST = 4
+_HOST_OPS = "SELECT process_id, tid, begin_ns, end_ns, name_id FROM host_op WHERE begin_ns > 0 AND end_ns > 0"
+# A range that is started and stopped belongs to no one thread.
+_RANGES = f"""
+SELECT process_id, CASE kind WHEN {MarkerKind.PUSH_POP:d} THEN tid END AS tid, begin_ns,
+    coalesce(end_ns, {FOREVER}) AS end_ns, name_id
+FROM marker WHERE kind != {MarkerKind.MARK:d} AND begin_ns > 0
+"""
+
+
+class HostContext:
+    """Gives the innermost few names around most of a window, as "outer > inner"."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._strings = Strings(database)
+
+    def host_ops(self, process_id: int, tid: int | None, begin: int, end: int) -> str | None:
+        return self._around(self._host_ops, process_id, tid, begin, end)
+
+    def ranges(self, process_id: int, tid: int | None, begin: int, end: int) -> str | None:
+        return self._around(self._ranges, process_id, tid, begin, end)
+
+    @cached_property
+    def _host_ops(self) -> dict[str, Integers]:
+        return read_columns(self._database, _HOST_OPS)
+
+    @cached_property
+    def _ranges(self) -> dict[str, Integers]:
+        return read_columns(self._database, _RANGES)
+
+    def _around(
+        self, spans: dict[str, Integers], process_id: int, tid: int | None, begin: int, end: int
+    ) -> str | None:
+        middle = begin + (end - begin) // 2
+        rows = np.flatnonzero((spans["begin_ns"] <= middle) & (spans["end_ns"] >= middle))
+        near = {name: column[rows] for name, column in spans.items()}
+        overlap = np.minimum(near["end_ns"], end) - np.maximum(near["begin_ns"], begin)
+        on_thread = (near["tid"] == UNKNOWN) | (tid is None or near["tid"] == tid)
+        around = (near["process_id"] == process_id) & on_thread & (2 * overlap >= end - begin)
+        outermost_first = np.lexsort((-near["end_ns"][around], near["begin_ns"][around]))
+        names = self._strings.texts(near["name_id"][around][outermost_first])
+        # A built-in frame only repeats the operator inside it, with an address.
+        telling = [name for name in names if name and not name.startswith("<built-in")] or names
+        chain = [name for name, _ in itertools.groupby(telling) if name]
+        return " > ".join(chain[-_INNERMOST:]) or None

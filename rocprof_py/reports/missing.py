@@ -1,0 +1,102 @@
+"""Where a trace lacks records: what `check` reports, and where `analyze` must not trust a gap."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rocprof_py.model.batches import OpKind
+from rocprof_py.model.columns import FOREVER, UNKNOWN, Integers, Mask, rows_by_value
+from rocprof_py.reports.call_kinds import WORK, CallKind
+from rocprof_py.reports.intervals import Intervals
+from rocprof_py.reports.process_trace import ProcessTrace
+from rocprof_py.reports.records import Calls, Ops, pick
+
+# Tracers skip a few correlation ids all the time. A jump this large, and this unusual, is a pause.
+_SMALLEST_PAUSE_IDS = 50
+_PAUSE_OVER_USUAL_STEP = 10
+
+
+class DispatchHoles(NamedTuple):
+    """The kernels on either side of each hole in the dispatch ids."""
+
+    before: Ops
+    after: Ops
+
+    @property
+    def sizes(self) -> Integers:
+        return self.after.dispatch_index - self.before.dispatch_index - 1
+
+
+def dispatch_holes(trace: ProcessTrace) -> DispatchHoles:
+    ops = trace.all_ops
+    rows = np.flatnonzero(ops.dispatch_index != UNKNOWN)
+    rows = rows[np.argsort(ops.dispatch_index[rows], kind="stable")]
+    holes = np.flatnonzero(np.diff(ops.dispatch_index[rows]) > 1)
+    return DispatchHoles(ops[rows[holes]], ops[rows[holes + 1]])
+
+
+def calls_without_work(trace: ProcessTrace) -> Calls:
+    """Launches, copies and memsets that should have reached a GPU and have no record there."""
+    calls = trace.calls
+    lacking = calls[calls.of_kind(*WORK) & (calls.result <= 0) & ~np.isin(calls.id, trace.all_ops.api_id)]
+    return lacking[~_during_capture(trace, lacking.begin_ns)]
+
+
+def _during_capture(trace: ProcessTrace, times: Integers) -> Mask:
+    """Work that is captured into a graph runs only when the graph is launched."""
+    begun, ended = (
+        np.searchsorted(trace.call_times(kind), times) for kind in (CallKind.BEGIN_CAPTURE, CallKind.END_CAPTURE)
+    )
+    return begun > ended
+
+
+def unseen_work(trace: ProcessTrace) -> Intervals:
+    """The time in which a GPU may have done work that the trace does not show."""
+    lacking = calls_without_work(trace)
+    blocking = lacking.of_kind(CallKind.BLOCKING_COPY)
+    untimed = trace.all_ops[~trace.all_ops.timed & (trace.all_ops.call_begin_ns != UNKNOWN)]
+    issued = np.append(lacking.begin_ns[~blocking], untimed.call_begin_ns)
+    streams = np.append(lacking.stream[~blocking], untimed.stream)
+    return (
+        Intervals.union_of(issued, _surely_finished(trace, issued, streams))
+        | Intervals.union_of(lacking.begin_ns[blocking], lacking.end_ns[blocking])
+        | _across_dispatch_holes(trace)
+        | _pauses(trace.all_calls[trace.all_calls.timed])
+    )
+
+
+def _surely_finished(trace: ProcessTrace, issued: Integers, streams: Integers) -> Integers:
+    """When the next op of each stream began, or the next device-wide wait ended."""
+    waits = trace.calls[trace.calls.of_kind(CallKind.DEVICE_SYNC)]
+    finished: Integers = np.append(waits.end_ns, FOREVER)[np.searchsorted(waits.begin_ns, issued)]
+    ops = trace.ops
+    for stream, members in rows_by_value(streams):
+        rows = np.flatnonzero((ops.stream == stream) | (stream == UNKNOWN))
+        rows = rows[np.argsort(ops.call_begin_ns[rows], kind="stable")]
+        following = np.searchsorted(ops.call_begin_ns[rows], issued[members], side="right")
+        finished[members] = np.minimum(finished[members], np.append(ops.begin_ns[rows], FOREVER)[following])
+    return finished
+
+
+def _across_dispatch_holes(trace: ProcessTrace) -> Intervals:
+    """A kernel without times leaves a hole too."""
+    ops = trace.ops
+    rows = np.flatnonzero((ops.kind == OpKind.KERNEL) & (ops.dispatch_index != UNKNOWN))
+    rows = rows[np.argsort(ops.dispatch_index[rows], kind="stable")]
+    holes = np.flatnonzero(np.diff(ops.dispatch_index[rows]) > 1)
+    return Intervals.union_of(ops.begin_ns[rows[holes]], ops.end_ns[rows[holes + 1]])
+
+
+def _pauses(calls: Calls) -> Intervals:
+    """Where tracing was switched off: one thread's correlation ids go on, but its records do not."""
+    rows = np.flatnonzero(calls.correlation_id > 0)
+    rows = rows[np.argsort(calls.correlation_id[rows], kind="stable")]
+    steps = np.diff(calls.correlation_id[rows])
+    if not len(steps):
+        return Intervals.empty()
+    jumps = np.flatnonzero(steps > max(_SMALLEST_PAUSE_IDS, _PAUSE_OVER_USUAL_STEP * np.quantile(steps, 0.9)))
+    before, after = rows[jumps], rows[jumps + 1]
+    before = np.where(calls.tid[before] == calls.tid[after], before, after)
+    return Intervals.union_of(pick(calls.end_ns, before), pick(calls.begin_ns, after))

@@ -1,0 +1,92 @@
+"""One process's calls and GPU work, as the advice rules and the checks see them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from rocprof_py.model.batches import OpKind
+from rocprof_py.model.columns import UNKNOWN, Integers, rows_by_value
+from rocprof_py.reports.call_kinds import NOT_HIP, call_kinds
+from rocprof_py.reports.processes import Process, read_processes
+from rocprof_py.reports.records import Calls, Ops, Strings, find_rows, pick, read_columns
+from rocprof_py.store.database import Database
+
+_CALLS = """
+SELECT id, process_id, tid, begin_ns, end_ns, name_id, stream, correlation_id, result FROM api_call ORDER BY id
+"""
+_OPS = f"""
+SELECT id, process_id, tid, begin_ns, end_ns, name_id, stream, kind, gpu, api_id, bytes, direction_id,
+    src_type_id, dst_type_id, dispatch_index
+FROM op WHERE kind != {OpKind.BARRIER:d}
+"""
+
+
+@dataclass(frozen=True)
+class ProcessTrace:
+    database: Database
+    strings: Strings
+    process: Process
+    #: Every call and every kernel, copy and memset, usable or not, in order of begin.
+    all_calls: Calls
+    all_ops: Ops
+
+    @cached_property
+    def calls(self) -> Calls:
+        """The HIP calls with usable times, in order of begin."""
+        return self.all_calls[self.all_calls.timed & ~self.all_calls.of_kind(*NOT_HIP)]
+
+    @cached_property
+    def ops(self) -> Ops:
+        """The kernels, copies and memsets with usable times, in order of begin."""
+        return self.all_ops[self.all_ops.timed]
+
+    def call_times(self, *kinds: int) -> Integers:
+        """When calls of these kinds began, in order."""
+        return self.calls.begin_ns[self.calls.of_kind(*kinds)]
+
+
+def read_process_traces(database: Database) -> Iterator[ProcessTrace]:
+    strings = Strings(database)
+    calls = _read_calls(database, strings)
+    ops = _read_ops(database, calls)
+    call_rows, op_rows = dict(rows_by_value(calls.process_id)), dict(rows_by_value(ops.process_id))
+    nothing = np.zeros(0, np.int64)
+    for process in read_processes(database).values():
+        own_calls = _in_time_order(calls.begin_ns, call_rows.get(process.id, nothing))
+        own_ops = _in_time_order(ops.begin_ns, op_rows.get(process.id, nothing))
+        yield ProcessTrace(database, strings, process, calls[own_calls], ops[own_ops])
+
+
+def _in_time_order(begin: Integers, rows: Integers) -> Integers | slice:
+    if len(rows) == len(begin) and (begin[1:] >= begin[:-1]).all():
+        return slice(None)  # spares a copy of every column
+    return rows[np.argsort(begin[rows], kind="stable")]
+
+
+def _read_calls(database: Database, strings: Strings) -> Calls:
+    columns = read_columns(database, _CALLS)
+    return Calls(**columns, kind=call_kinds(strings, columns["name_id"]))
+
+
+def _read_ops(database: Database, calls: Calls) -> Ops:
+    columns = read_columns(database, _OPS)
+    rows = find_rows(calls.id, columns["api_id"])
+    rows = np.where(pick(calls.begin_ns, rows) > 0, rows, -1)
+    return Ops(
+        **columns,
+        call_begin_ns=pick(calls.begin_ns, rows),
+        call_end_ns=pick(np.maximum(calls.begin_ns, calls.end_ns), rows),
+        call_kind=pick(calls.kind, rows),
+    )
+
+
+def previous_on_stream(ops: Ops, values: Integers) -> Integers:
+    """For each op, the value of the op before it on its stream, or UNKNOWN."""
+    previous = np.full(len(ops), UNKNOWN)
+    for _, rows in rows_by_value(ops.stream):
+        previous[rows[1:]] = values[rows[:-1]]
+    return previous
