@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -71,13 +70,12 @@ class Analysis:
         return Table.from_records("Findings", _COLUMNS, records, notes=self.notes)
 
     def details(self, ranked: RankedFinding, source: str) -> list[tuple[str, str]]:
-        """The labelled lines that tell one finding. `source` is the trace as the user names it."""
+        """The labelled lines that tell one finding. `source` is the trace as a command takes it."""
         finding = ranked.finding
         place = [ranked.process.label] if self.several_processes else []
         place += [] if finding.gpu is None else [f"GPU {finding.gpu}"]
-        place += [f"and in {counted(ranked.also_in, 'other process or GPU', 'other processes or GPUs')}"] * bool(
-            ranked.also_in
-        )
+        if ranked.also_in:
+            place.append(f"and on {counted(ranked.also_in, 'other process or GPU', 'other processes or GPUs')}")
         lines = {
             "Evidence": finding.evidence,
             "On": ", ".join(place),
@@ -85,7 +83,7 @@ class Analysis:
             "Range": ranked.ranges,
             "Inside": ranked.host_ops,
             "Change": finding.advice,
-            "See it": f"rocprof-py open {shlex.quote(source)} {ranked.window}",
+            "See it": f"rocprof-py open {source} {ranked.window}",
         }
         return [(label, text) for label, text in lines.items() if text]
 

@@ -24,12 +24,11 @@ class Fault(NamedTuple):
     line: int | None
 
     @property
-    def description(self) -> str:
-        details = [f"{self.times:,} times"] if self.times > 1 else []
-        if self.source is not None:
-            place = PurePath(self.source).name + ("" if self.line is None else f":{self.line}")
-            details.append(f"first in {place}" if details else place)
-        return f"{self.message} ({', '.join(details)})" if details else self.message
+    def located_message(self) -> str:
+        if self.source is None:
+            return self.message
+        place = PurePath(self.source).name + ("" if self.line is None else f":{self.line}")
+        return f"{self.message} ({'first in ' if self.times > 1 else ''}{place})"
 
 
 def read_faults(database: Database) -> list[Fault]:

@@ -13,7 +13,7 @@ from rocprof_py.reports import units
 from rocprof_py.reports.grouping import Groups
 from rocprof_py.reports.intervals import Intervals
 from rocprof_py.reports.processes import read_processes
-from rocprof_py.reports.records import known, read_columns
+from rocprof_py.reports.records import TIMED, known, read_columns
 from rocprof_py.reports.table import Table
 from rocprof_py.store.database import Database
 
@@ -21,7 +21,7 @@ TIME_COLUMNS = ("busy_ns", "idle_ns", "compute_ns", "exposed_copy_ns", "exposed_
 
 _TIMED_WORK = f"""
 SELECT process_id, gpu, kind, collective, begin_ns, end_ns FROM op
-WHERE kind != {OpKind.BARRIER:d} AND begin_ns > 0 AND end_ns >= begin_ns
+WHERE kind != {OpKind.BARRIER:d} AND {TIMED}
 """
 
 

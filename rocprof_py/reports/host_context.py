@@ -9,16 +9,16 @@ import numpy as np
 
 from rocprof_py.model.batches import MarkerKind
 from rocprof_py.model.columns import FOREVER, UNKNOWN, Integers
-from rocprof_py.reports.records import Strings, read_columns
+from rocprof_py.reports.records import TIMED, Strings, read_columns
 from rocprof_py.store.database import Database
 
 _INNERMOST = 4
-_HOST_OPS = "SELECT process_id, tid, begin_ns, end_ns, name_id FROM host_op WHERE begin_ns > 0 AND end_ns > 0"
+_HOST_OPS = f"SELECT process_id, tid, begin_ns, end_ns, name_id FROM host_op WHERE {TIMED}"
 # A range that is started and stopped belongs to no one thread.
 _RANGES = f"""
 SELECT process_id, CASE kind WHEN {MarkerKind.PUSH_POP:d} THEN tid END AS tid, begin_ns,
     coalesce(end_ns, {FOREVER}) AS end_ns, name_id
-FROM marker WHERE kind != {MarkerKind.MARK:d} AND begin_ns > 0
+FROM marker WHERE kind != {MarkerKind.MARK:d} AND begin_ns >= 0
 """
 
 

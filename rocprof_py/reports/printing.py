@@ -25,6 +25,7 @@ Style = Literal["text", "json", "csv"]
 _MEASURED_ROWS = 2000
 _NARROWEST_TEXT = 24
 _WIDTH_OFF_TERMINAL = 200
+_WIDEST_PARAGRAPH = 120
 _GAP = "  "
 _NAME_FILLERS = (re.compile(r"^void |\(anonymous namespace\)::"), re.compile(r"\b\w+::"))
 
@@ -48,15 +49,20 @@ def print_table(
     print_notes(notes, out if style == "text" else sys.stderr)
 
 
-def print_notes(notes: Iterable[str], out: TextIO, indent: str = "") -> None:
+def print_notes(notes: Iterable[str], out: TextIO) -> None:
     """Print each note as a paragraph, folded to fit if `out` is a terminal."""
     for note in notes:
-        text = indent + printable(note)
-        if out.isatty():
-            text = textwrap.fill(
-                text, line_width(out), subsequent_indent=indent + _GAP, break_on_hyphens=False
-            )
-        write_line(text, out)
+        write_paragraph(note, out)
+
+
+def write_paragraph(text: str, out: TextIO, label: str = "", fold: bool = True) -> None:
+    text = printable(text)
+    if fold and out.isatty():
+        folder = textwrap.TextWrapper(min(line_width(out), _WIDEST_PARAGRAPH), label, " " * len(label) or _GAP)
+        folder.break_on_hyphens = folder.break_long_words = False
+        write_line(folder.fill(text), out)
+    else:
+        write_line(label + text, out)
 
 
 def line_width(out: TextIO) -> int:

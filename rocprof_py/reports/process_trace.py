@@ -75,11 +75,11 @@ def _read_calls(database: Database, strings: Strings) -> Calls:
 def _read_ops(database: Database, calls: Calls) -> Ops:
     columns = read_columns(database, _OPS)
     rows = find_rows(calls.id, columns["api_id"])
-    rows = np.where(pick(calls.begin_ns, rows) > 0, rows, -1)
+    rows = np.where(pick(calls.timed.astype(np.int64), rows) > 0, rows, -1)
     return Ops(
         **columns,
         call_begin_ns=pick(calls.begin_ns, rows),
-        call_end_ns=pick(np.maximum(calls.begin_ns, calls.end_ns), rows),
+        call_end_ns=pick(calls.end_ns, rows),
         call_kind=pick(calls.kind, rows),
     )
 

@@ -13,6 +13,11 @@ from rocprof_py.store.database import Database, Parameters
 
 SomeRecords = TypeVar("SomeRecords", bound="Records")
 
+# A stamp of 0 is a missing one, unless the clock itself starts at 0 and the event ends soon after.
+_EARLY_END_NS = 10**9
+#: `usable_times` in SQL.
+TIMED = f"(begin_ns > 0 AND end_ns >= begin_ns OR begin_ns = 0 AND end_ns BETWEEN 1 AND {_EARLY_END_NS})"
+
 
 def read_columns(database: Database, sql: str, parameters: Parameters = ()) -> dict[str, Integers]:
     """The integer columns of a query, by name."""
@@ -26,7 +31,7 @@ def known(value: int | np.integer[Any]) -> int | None:
 
 def usable_times(begin: Integers, end: Integers) -> Mask:
     """False for what has no times, is stamped 0 or ends before it begins."""
-    return (begin > 0) & (end >= begin)
+    return ((begin > 0) & (end >= begin)) | ((begin == 0) & (end > 0) & (end <= _EARLY_END_NS))
 
 
 def durations(begin: Integers, end: Integers) -> Integers:

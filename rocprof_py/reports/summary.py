@@ -14,7 +14,7 @@ from rocprof_py.reports.faults import read_faults
 from rocprof_py.reports.grouping import running_totals
 from rocprof_py.reports.notices import notices
 from rocprof_py.reports.printing import line_width, print_notes, shorten, write_line
-from rocprof_py.reports.records import Strings
+from rocprof_py.reports.records import TIMED, Strings
 from rocprof_py.store.database import Database
 from rocprof_py.text import counted, printable
 
@@ -22,7 +22,7 @@ _TOP = 3
 _MOST_WARNINGS = 6
 _MOST_OUTPUTS = 4
 _WIDEST = 120
-_TIME = "CASE WHEN begin_ns > 0 AND end_ns >= begin_ns THEN end_ns - begin_ns END"
+_TIME = f"CASE WHEN {TIMED} THEN end_ns - begin_ns END"
 _OPS = f"""
 SELECT kind, CASE kind WHEN {OpKind.KERNEL:d} THEN name_id WHEN {OpKind.COPY:d} THEN direction_id END AS label,
     {_TIME} AS time, bytes
@@ -87,7 +87,8 @@ def _heading(totals: Sequence[Total], noun: str, plural: str | None = None) -> s
 def _warnings(database: Database) -> Iterator[str]:
     faults = read_faults(database)
     for fault in faults[:_MOST_WARNINGS]:
-        yield f"{fault.severity}: {fault.description}"
+        times = f"{fault.times:,} x " if fault.times > 1 else ""
+        yield f"{fault.severity}: {times}{fault.located_message}"
     if len(faults) > _MOST_WARNINGS:
         more = counted(len(faults) - _MOST_WARNINGS, "more kind")
         yield f"warning: {more} of fault; rocprof-py check {shlex.quote(str(database.path))} lists all"

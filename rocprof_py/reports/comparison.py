@@ -1,0 +1,221 @@
+"""Two traces side by side. A change counts only where it exceeds the spread between calls."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rocprof_py.errors import CheckFailed, InputError
+from rocprof_py.reports.printing import shorten
+from rocprof_py.text import counted
+from rocprof_py.model.batches import OpKind
+from rocprof_py.model.columns import Integers, rows_by_value
+from rocprof_py.reports.call_kinds import NOT_HIP, SYNCS, CallKind, call_kind
+from rocprof_py.reports.copies import direction_labels
+from rocprof_py.reports.grouping import Groups
+from rocprof_py.reports.notices import notices
+from rocprof_py.reports.records import TIMED, Strings, read_columns
+from rocprof_py.reports.table import Table
+from rocprof_py.store.database import Database
+
+KERNEL, COPY, CALL = KINDS = ("kernel", "copy", "call")
+
+_STANDARD_ERRORS = 3
+# The standard error of a median, for each unit of interquartile range and in a sample of one.
+_MEDIAN_ERROR_PER_IQR = 0.93
+# Fewer calls than this say too little about their spread, and these fractions are assumed.
+_LEAST_SAMPLE = 5
+_ASSUMED_SPREAD = {KERNEL: 0.02, COPY: 0.5, CALL: math.inf}
+_CLOCK_STEP_NS = 40
+# Copies and calls move with the load on the host, so they must also add this share of the time on the GPU.
+_LEAST_SHARE_OF_RUN = 0.02
+# These last as long as the work that they wait for, which is judged by itself.
+_WAITING = (*SYNCS, CallKind.POLL, CallKind.BLOCKING_COPY, CallKind.FREE, CallKind.UNPIN)
+_COLUMNS = (
+    *("kind", "verdict", "change_pct", "noise_pct", "a_count", "b_count", "a_median_ns", "b_median_ns"),
+    *("a_total_ns", "b_total_ns", "name"),
+)
+_OPS = f"""
+SELECT kind, CASE kind WHEN {OpKind.KERNEL:d} THEN name_id WHEN {OpKind.COPY:d} THEN direction_id END AS label,
+    begin_ns, end_ns
+FROM op WHERE kind != {OpKind.BARRIER:d} AND {TIMED}
+"""
+_CALLS = f"SELECT name_id AS label, begin_ns, end_ns FROM api_call WHERE {TIMED}"
+_NOTHING = np.zeros(0, np.int64)
+
+
+class Estimate(NamedTuple):
+    """The growth of a total time, and how much of it chance could explain."""
+
+    growth_ns: float
+    noise_ns: float
+    base_ns: float
+
+    @property
+    def is_real(self) -> bool:
+        return abs(self.growth_ns) > self.noise_ns
+
+    def percent(self, time_ns: float) -> float | None:
+        return round(100 * time_ns / self.base_ns, 2) if self.base_ns and math.isfinite(time_ns) else None
+
+
+@dataclass(frozen=True)
+class Pair:
+    """The durations of one kernel, copy direction or function in both traces, in order of begin."""
+
+    kind: str
+    name: str
+    a: Integers
+    b: Integers
+
+    @cached_property
+    def estimate(self) -> Estimate:
+        """By the means, which see a slow tail; else by the medians, which a few outliers do not hide."""
+        a, b = self.a, self.b
+        total_a, total_b = float(a.sum()), float(b.sum())
+        if min(len(a), len(b)) == 0:
+            return Estimate(total_b - total_a, 0, total_a)
+        least_noise = _CLOCK_STEP_NS * len(b)
+        if min(len(a), len(b)) < _LEAST_SAMPLE:
+            assumed = _ASSUMED_SPREAD[self.kind] * max(min(total_a, total_b), 1)
+            return Estimate(total_b - total_a, max(assumed, self._noise_of_totals(), least_noise), total_a)
+        by_mean = Estimate(total_b - total_a, max(self._noise_of_totals(), least_noise), total_a)
+        (low_a, middle_a, high_a), (low_b, middle_b, high_b) = (np.percentile(x, (25, 50, 75)) for x in (a, b))
+        error = math.hypot((high_a - low_a) * math.sqrt(len(a)), (high_b - low_b) * math.sqrt(len(b)))
+        noise = max(_STANDARD_ERRORS * _MEDIAN_ERROR_PER_IQR * error, least_noise)
+        by_median = Estimate(middle_b * len(b) - middle_a * len(a), noise, middle_a * len(a))
+        return by_median if by_median.is_real and not by_mean.is_real else by_mean
+
+    def _noise_of_totals(self) -> float:
+        variance = sum(len(x) * float(x.var(ddof=1)) for x in (self.a, self.b) if len(x) > 1)
+        if len(self.a) == len(self.b) > 1:
+            # Call by call, the differences between large and small problems cancel out.
+            variance = min(variance, len(self.a) * float((self.b - self.a).var(ddof=1)))
+        return _STANDARD_ERRORS * math.sqrt(variance)
+
+    @property
+    def verdict(self) -> str:
+        if not len(self.a) or not len(self.b):
+            return "new" if len(self.b) else "gone"
+        return _verdict(self.estimate)
+
+    @property
+    def speaks_for_itself(self) -> bool:
+        return self.kind != CALL or call_kind(self.name) not in (*_WAITING, *NOT_HIP)
+
+
+class Change(NamedTuple):
+    kind: str
+    name: str
+    estimate: Estimate
+    verdict: str
+    #: Whether it can fail a build.
+    decisive: bool
+    figures: dict[str, int | None]
+
+    @property
+    def percent(self) -> float | None:
+        return self.estimate.percent(self.estimate.growth_ns)
+
+    def record(self) -> dict[str, Any]:
+        noise = None if self.verdict in ("new", "gone") else self.estimate.percent(self.estimate.noise_ns)
+        return {**self._asdict(), **self.figures, "change_pct": self.percent, "noise_pct": noise}
+
+
+@dataclass(frozen=True)
+class Comparison:
+    changes: list[Change]
+    notes: list[str]
+
+    def table(self) -> Table:
+        records = [change.record() for change in self.changes]
+        return Table.from_records("Total time in B against A", _COLUMNS, records, notes=self.notes)
+
+    def regressions(self, above_pct: float) -> list[Change]:
+        """What is slower by more than `above_pct`, and by more than its noise."""
+        slower = (change for change in self.changes if change.decisive and change.verdict == "slower")
+        return [change for change in slower if change.percent is not None and change.percent > above_pct]
+
+    def require_no_regression(self, above_pct: float) -> None:
+        if regressions := self.regressions(above_pct):
+            named = [f"{shorten(change.name, 60)} +{change.percent:.1f}%" for change in regressions[:3]]
+            more = ", ..." if len(regressions) > len(named) else ""
+            raise CheckFailed(f"{counted(len(regressions), 'regression')} above {above_pct:g}%: {', '.join(named)}{more}")
+        had_work = [change for change in self.changes if change.figures["a_count"]]
+        if not any(change.figures["b_count"] for change in had_work):
+            raise InputError("the traces have nothing in common, so nothing was checked; compare runs of one program")
+
+
+def compare(a: Database, b: Database, kinds: Sequence[str] = KINDS) -> Comparison:
+    """Totals first, then the real changes, the largest first."""
+    (times_a, span_ns), (times_b, _) = _read_durations(a, kinds), _read_durations(b, kinds)
+    pairs = [
+        Pair(*key, times_a.get(key, _NOTHING), times_b.get(key, _NOTHING)) for key in {**times_a, **times_b}
+    ]
+    least_ns = _LEAST_SHARE_OF_RUN * span_ns
+    changes = [_change(pair, least_ns) for pair in pairs]
+    changes.sort(key=lambda change: (change.verdict == "same", -abs(change.estimate.growth_ns), change.name))
+    notes = [f"{side}: {notice}" for side, database in (("A", a), ("B", b)) for notice in notices(database)]
+    if not any(len(pair.a) and len(pair.b) for pair in pairs):
+        notes.append("The two traces have no timed kernel, copy or call in common.")
+    return Comparison([*_totals(pairs, least_ns), *changes], notes)
+
+
+def _verdict(estimate: Estimate) -> str:
+    return "same" if not estimate.is_real else "slower" if estimate.growth_ns > 0 else "faster"
+
+
+def _figures(a: Integers, b: Integers) -> dict[str, int | None]:
+    figures: dict[str, int | None] = {}
+    for side, times in (("a", a), ("b", b)):
+        figures[f"{side}_count"], figures[f"{side}_total_ns"] = len(times), int(times.sum())
+        figures[f"{side}_median_ns"] = round(np.median(times)) if len(times) else None
+    return figures
+
+
+def _change(pair: Pair, least_ns: float) -> Change:
+    decisive = pair.speaks_for_itself and (pair.kind == KERNEL or pair.estimate.growth_ns >= least_ns)
+    return Change(pair.kind, pair.name, pair.estimate, pair.verdict, decisive, _figures(pair.a, pair.b))
+
+
+def _totals(pairs: list[Pair], least_ns: float) -> Iterator[Change]:
+    """These catch work that is new, or that changed its name."""
+    for kind, name in ((KERNEL, "(all kernels)"), (COPY, "(all copies and memsets)")):
+        members = [pair for pair in pairs if pair.kind == kind]
+        if len(members) < 2:
+            continue
+        growth, noise, base = zip(*(pair.estimate for pair in members), strict=True)
+        estimate = Estimate(sum(growth), math.hypot(*noise), sum(base))
+        figures = _figures(*(np.concatenate([getattr(pair, side) for pair in members]) for side in "ab"))
+        decisive = kind == KERNEL or estimate.growth_ns >= least_ns
+        yield Change(kind, name, estimate, _verdict(estimate), decisive, figures)
+
+
+def _read_durations(database: Database, kinds: Sequence[str]) -> tuple[dict[tuple[str, str], Integers], int]:
+    """The durations by kind and name, and the time from the first op to the last."""
+    strings = Strings(database)
+    found: dict[tuple[str, str], Integers] = {}
+    ops = read_columns(database, _OPS)
+    for rows, times in _by_group(ops, Groups(ops["kind"], ops["label"])):
+        kind, label = ops["kind"][rows[:1]], ops["label"][rows[:1]]
+        if kind[0] == OpKind.KERNEL:
+            found[KERNEL, strings.text(label[0])] = times
+        else:
+            found[COPY, direction_labels(strings, kind, label)[0]] = times
+    if CALL in kinds:
+        calls = read_columns(database, _CALLS)
+        for rows, times in _by_group(calls, Groups(calls["label"])):
+            found[CALL, strings.text(calls["label"][rows[0]])] = times
+    span = int(ops["end_ns"].max() - ops["begin_ns"].min()) if len(ops["kind"]) else 0
+    return {key: times for key, times in found.items() if key[0] in kinds}, span
+
+
+def _by_group(columns: dict[str, Integers], groups: Groups) -> Iterator[tuple[Integers, Integers]]:
+    for _, rows in rows_by_value(groups.of_row):
+        rows = rows[np.argsort(columns["begin_ns"][rows], kind="stable")]
+        yield rows, columns["end_ns"][rows] - columns["begin_ns"][rows]
