@@ -15,7 +15,9 @@ if TYPE_CHECKING:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_trace_argument(parser)
-    parser.add_argument("--html", type=Path, metavar="FILE", help="also write one self-contained page with plots")
+    parser.add_argument(
+        "--html", type=Path, metavar="FILE", help="also write one self-contained page with plots"
+    )
     parser.add_argument("--all", action="store_true", help="include the findings with little time at stake")
     add_style_options(parser)
 

@@ -25,7 +25,9 @@ def run(arguments: argparse.Namespace) -> int:
         for result in verdict.results:
             count = f"{result.times:,} x " if result.times > 1 else ""
             text = f"{result.check}: {count}{result.detail}" if result.detail else result.check
-            write_paragraph(text, sys.stdout, f"{'FAILED' if result.status == 'failed' else result.status:<9}")
+            write_paragraph(
+                text, sys.stdout, f"{'FAILED' if result.status == 'failed' else result.status:<9}"
+            )
         print_notes(verdict.notes, sys.stdout)
     else:
         print_table(verdict.table(), arguments.style)

@@ -2,7 +2,7 @@
 
 import argparse
 
-from rocprof_py.cli.common import add_output_arguments, progress_bar, say
+from rocprof_py.cli.common import add_output_arguments, progress_bar
 from rocprof_py.cli.rocprof_flags import add_naming_options, output_settings
 
 
@@ -18,6 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from rocprof_py.conversion import convert
+    from rocprof_py.reports.summary import print_summary
 
     meta, amend = output_settings(arguments)
     with progress_bar() as progress:
@@ -30,7 +31,7 @@ def run(arguments: argparse.Namespace) -> int:
             amend=amend,
             progress=progress,
         )
-    say(f"wrote {', '.join(map(str, conversion.paths))}")
+    print_summary(conversion.trace.database, conversion.paths)
     if arguments.strict:
         conversion.require_clean()
     return 0

@@ -21,7 +21,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_top_option(parser)
     add_style_options(parser)
-    parser.epilog = "\n".join(["reports:", *(f"  {name:<16}{report.summary}" for name, report in REPORTS.items())])
+    parser.epilog = "\n".join(
+        ["reports:", *(f"  {name:<16}{report.summary}" for name, report in REPORTS.items())]
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:

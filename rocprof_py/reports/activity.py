@@ -12,7 +12,15 @@ import numpy as np
 from rocprof_py.model.batches import OpKind
 from rocprof_py.model.columns import FOREVER, Integers
 from rocprof_py.reports.faults import lost_records_anywhere
-from rocprof_py.reports.gaps import LONG_GAP_NS, GapClass, Gaps, HostActivity, find_gaps, held_by, host_activity
+from rocprof_py.reports.gaps import (
+    LONG_GAP_NS,
+    GapClass,
+    Gaps,
+    HostActivity,
+    find_gaps,
+    held_by,
+    host_activity,
+)
 from rocprof_py.reports.intervals import Intervals
 from rocprof_py.reports.missing import unseen_work
 from rocprof_py.reports.notices import ran_one_kernel_at_a_time

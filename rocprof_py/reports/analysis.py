@@ -75,7 +75,9 @@ class Analysis:
         place = [ranked.process.label] if self.several_processes else []
         place += [] if finding.gpu is None else [f"GPU {finding.gpu}"]
         if ranked.also_in:
-            place.append(f"and on {counted(ranked.also_in, 'other process or GPU', 'other processes or GPUs')}")
+            place.append(
+                f"and on {counted(ranked.also_in, 'other process or GPU', 'other processes or GPUs')}"
+            )
         lines = {
             "Evidence": finding.evidence,
             "On": ", ".join(place),

@@ -141,7 +141,10 @@ def _holes(trace: ProcessTrace) -> Cases:
     holes = dispatch_holes(trace)
     if not len(holes.before):
         return Cases(0, "")
-    return Cases(int(holes.sizes.sum()), f"between {holes.before.dispatch_index[0]} and {holes.after.dispatch_index[0]}")
+    return Cases(
+        int(holes.sizes.sum()),
+        f"between {holes.before.dispatch_index[0]} and {holes.after.dispatch_index[0]}",
+    )
 
 
 def _badly_stamped(trace: ProcessTrace, records: Records) -> Cases:
@@ -168,10 +171,25 @@ def _untimed(trace: ProcessTrace) -> Cases:
 
 _PROCESS_CHECKS: tuple[tuple[str, Status, str, Callable[[ProcessTrace], Cases]], ...] = (
     (LAUNCHED, "failed", "a launch has no GPU record", _lacking(*LAUNCHES)),
-    (LAUNCHED, "note", "a copy or memset has no GPU record, as when the host does it", _lacking(*COPIES, *MEMSETS)),
+    (
+        LAUNCHED,
+        "note",
+        "a copy or memset has no GPU record, as when the host does it",
+        _lacking(*COPIES, *MEMSETS),
+    ),
     (DISPATCH_IDS, "failed", "kernels were lost, or left out by a filter", _holes),
-    (TIMES, "failed", "GPU work is stamped 0 or ends before it begins", lambda t: _badly_stamped(t, t.all_ops)),
-    (TIMES, "failed", "a call is stamped 0 or ends before it begins", lambda t: _badly_stamped(t, t.all_calls)),
+    (
+        TIMES,
+        "failed",
+        "GPU work is stamped 0 or ends before it begins",
+        lambda t: _badly_stamped(t, t.all_ops),
+    ),
+    (
+        TIMES,
+        "failed",
+        "a call is stamped 0 or ends before it begins",
+        lambda t: _badly_stamped(t, t.all_calls),
+    ),
     (TIMES, "failed", "clock skew: GPU work starts before its call", _before_call),
     (TIMES, "failed", "clock skew: a copy to the host ends after its blocking call", _after_return),
     (TIMES, "note", "GPU work has no times", _untimed),

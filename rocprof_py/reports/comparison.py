@@ -11,17 +11,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rocprof_py.errors import CheckFailed, InputError
-from rocprof_py.reports.printing import shorten
-from rocprof_py.text import counted
 from rocprof_py.model.batches import OpKind
 from rocprof_py.model.columns import Integers, rows_by_value
 from rocprof_py.reports.call_kinds import NOT_HIP, SYNCS, CallKind, call_kind
 from rocprof_py.reports.copies import direction_labels
 from rocprof_py.reports.grouping import Groups
 from rocprof_py.reports.notices import notices
-from rocprof_py.reports.records import TIMED, Strings, read_columns
+from rocprof_py.reports.printing import shorten
+from rocprof_py.reports.records import OP_LABEL, TIMED, Strings, read_columns
 from rocprof_py.reports.table import Table
 from rocprof_py.store.database import Database
+from rocprof_py.text import counted
 
 KERNEL, COPY, CALL = KINDS = ("kernel", "copy", "call")
 
@@ -32,7 +32,7 @@ _MEDIAN_ERROR_PER_IQR = 0.93
 _LEAST_SAMPLE = 5
 _ASSUMED_SPREAD = {KERNEL: 0.02, COPY: 0.5, CALL: math.inf}
 _CLOCK_STEP_NS = 40
-# Copies and calls move with the load on the host, so they must also add this share of the time on the GPU.
+# Copies and calls move with the load on the host, so they must also add this share of the run.
 _LEAST_SHARE_OF_RUN = 0.02
 # These last as long as the work that they wait for, which is judged by itself.
 _WAITING = (*SYNCS, CallKind.POLL, CallKind.BLOCKING_COPY, CallKind.FREE, CallKind.UNPIN)
@@ -41,8 +41,7 @@ _COLUMNS = (
     *("a_total_ns", "b_total_ns", "name"),
 )
 _OPS = f"""
-SELECT kind, CASE kind WHEN {OpKind.KERNEL:d} THEN name_id WHEN {OpKind.COPY:d} THEN direction_id END AS label,
-    begin_ns, end_ns
+SELECT kind, {OP_LABEL} AS label, begin_ns, end_ns
 FROM op WHERE kind != {OpKind.BARRIER:d} AND {TIMED}
 """
 _CALLS = f"SELECT name_id AS label, begin_ns, end_ns FROM api_call WHERE {TIMED}"
@@ -85,7 +84,9 @@ class Pair:
             assumed = _ASSUMED_SPREAD[self.kind] * max(min(total_a, total_b), 1)
             return Estimate(total_b - total_a, max(assumed, self._noise_of_totals(), least_noise), total_a)
         by_mean = Estimate(total_b - total_a, max(self._noise_of_totals(), least_noise), total_a)
-        (low_a, middle_a, high_a), (low_b, middle_b, high_b) = (np.percentile(x, (25, 50, 75)) for x in (a, b))
+        (low_a, middle_a, high_a), (low_b, middle_b, high_b) = (
+            np.percentile(x, (25, 50, 75)) for x in (a, b)
+        )
         error = math.hypot((high_a - low_a) * math.sqrt(len(a)), (high_b - low_b) * math.sqrt(len(b)))
         noise = max(_STANDARD_ERRORS * _MEDIAN_ERROR_PER_IQR * error, least_noise)
         by_median = Estimate(middle_b * len(b) - middle_a * len(a), noise, middle_a * len(a))
@@ -145,10 +146,14 @@ class Comparison:
         if regressions := self.regressions(above_pct):
             named = [f"{shorten(change.name, 60)} +{change.percent:.1f}%" for change in regressions[:3]]
             more = ", ..." if len(regressions) > len(named) else ""
-            raise CheckFailed(f"{counted(len(regressions), 'regression')} above {above_pct:g}%: {', '.join(named)}{more}")
+            raise CheckFailed(
+                f"{counted(len(regressions), 'regression')} above {above_pct:g}%: {', '.join(named)}{more}"
+            )
         had_work = [change for change in self.changes if change.figures["a_count"]]
         if not any(change.figures["b_count"] for change in had_work):
-            raise InputError("the traces have nothing in common, so nothing was checked; compare runs of one program")
+            raise InputError(
+                "the traces have nothing in common, so nothing was checked; compare runs of one program"
+            )
 
 
 def compare(a: Database, b: Database, kinds: Sequence[str] = KINDS) -> Comparison:

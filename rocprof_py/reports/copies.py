@@ -49,7 +49,7 @@ def copies(database: Database) -> Table:
         "dst_type": strings.texts(groups.key(rows["dst_type_id"])),
         "count": groups.count,
         "bytes": groups.total(rows["bytes"]),
-        "median_bytes": whole_numbers(groups.spread(rows["bytes"]).median),
+        "median_size_bytes": whole_numbers(groups.spread(rows["bytes"]).median),
         "total_ns": spread.total,
         "median_ns": whole_numbers(spread.median),
         "gpu_gbps": _bandwidth(groups, rows["bytes"], times),
@@ -69,7 +69,9 @@ def _as_the_caller_saw(rows: dict[str, Integers], kinds: Integers) -> tuple[Inte
     # A blocking call's own end is proof against skew between the host's clock and the GPU's.
     arrived = np.maximum(rows["call_end_ns"], calls.maximum(rows["end_ns"])[calls.of_row])
     end = np.where(kinds == CallKind.BLOCKING_COPY, rows["call_end_ns"], arrived)
-    speaks_for_call = (calls.first_row[calls.of_row] == np.arange(len(end))) & (kinds != CallKind.GRAPH_LAUNCH)
+    speaks_for_call = (calls.first_row[calls.of_row] == np.arange(len(end))) & (
+        kinds != CallKind.GRAPH_LAUNCH
+    )
     times = np.where(speaks_for_call, durations(rows["call_begin_ns"], end), UNKNOWN)
     return times, calls.total(rows["bytes"])[calls.of_row]
 

@@ -15,7 +15,7 @@ from rocprof_py.store.database import Database
 from rocprof_py.text import counted
 
 
-def spread_columns(spread: Spread) -> dict[str, Any]:
+def _spread_columns(spread: Spread) -> dict[str, Any]:
     return {
         "mean_ns": whole_numbers(spread.mean),
         "median_ns": whole_numbers(spread.median),
@@ -44,7 +44,7 @@ def kernels(database: Database) -> Table:
         "share_pct": share_pct(spread.total),
         "total_ns": spread.total,
         "count": groups.count,
-        **spread_columns(spread),
+        **_spread_columns(spread),
         "grid": _shapes(keys, "grid"),
         "workgroup": _shapes(keys, "workgroup"),
         "grid_size": keys["grid_size"],
@@ -63,7 +63,9 @@ def kernels(database: Database) -> Table:
 def _shapes(keys: dict[str, Integers], what: str) -> list[str | None]:
     """Such as "256x4", without trailing ones; the size alone where the trace has no more."""
     shapes = []
-    for *axes, size in zip(*(keys[f"{what}_{part}"].tolist() for part in ("x", "y", "z", "size")), strict=True):
+    for *axes, size in zip(
+        *(keys[f"{what}_{part}"].tolist() for part in ("x", "y", "z", "size")), strict=True
+    ):
         if UNKNOWN in axes:
             axes = [size]
         while len(axes) > 1 and axes[-1] == 1:
@@ -82,7 +84,7 @@ def kernel_totals(database: Database) -> Table:
         "share_pct": share_pct(spread.total),
         "total_ns": spread.total,
         "count": groups.count,
-        **spread_columns(spread),
+        **_spread_columns(spread),
         "name": Strings(database).texts(groups.key(rows["name_id"])),
     }
     notes = untimed_note(times, "kernel")
@@ -102,7 +104,7 @@ def api(database: Database) -> Table:
         "share_pct": np.round(100 * ratio(spread.total, domains.total(spread.total)[domains.of_row]), 3),
         "total_ns": spread.total,
         "count": groups.count,
-        **spread_columns(spread),
+        **_spread_columns(spread),
         "domain": strings.texts(domain_ids),
         "name": strings.texts(groups.key(rows["name_id"])),
     }
@@ -138,6 +140,8 @@ def launches(database: Database) -> Table:
         "name": strings.texts(groups.key(rows["name_id"])),
     }
     notes = []
-    if unlinked := database.scalar(f"SELECT count(*) FROM op WHERE kind = {OpKind.KERNEL:d} AND api_id IS NULL"):
+    if unlinked := database.scalar(
+        f"SELECT count(*) FROM op WHERE kind = {OpKind.KERNEL:d} AND api_id IS NULL"
+    ):
         notes.append(f"Left out: {counted(unlinked, 'kernel')} with no launch call in the trace.")
     return table_of("Launches: in the call, queued, running", columns, largest_first=[run.total], notes=notes)

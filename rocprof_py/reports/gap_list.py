@@ -68,7 +68,9 @@ def gaps(database: Database) -> Table:
         record["at_ns"] = record["begin_ns"] - start
     notes = [f"These are the {_LONGEST} longest of {count:,} gaps."] if count > _LONGEST else []
     title = f"GPU gaps of {units.duration(LONG_GAP_NS)} or more"
-    return Table.from_records(title, _COLUMNS + _DETAILS, records, notes=notes, detail_columns=("pid", *_DETAILS))
+    return Table.from_records(
+        title, _COLUMNS + _DETAILS, records, notes=notes, detail_columns=("pid", *_DETAILS)
+    )
 
 
 def _record(activity: Activity, row: int) -> dict[str, Any]:

@@ -93,7 +93,10 @@ def find_gaps(trace: ProcessTrace, holders: Integers, unseen: Intervals) -> Gaps
     is_unseen = unseen.within(begin, end) > 0
     kind = np.where(issued <= begin + (end - begin) // 2, GapClass.QUEUED, GapClass.HOST_LATE)
     return Gaps(
-        **{name: getattr(ops, name)[ends_gap] for name in ("id", "process_id", "tid", "name_id", "stream", "gpu")},
+        **{
+            name: getattr(ops, name)[ends_gap]
+            for name in ("id", "process_id", "tid", "name_id", "stream", "gpu")
+        },
         begin_ns=begin,
         end_ns=end,
         kind=np.where(is_unseen | (issued == UNKNOWN), GapClass.UNKNOWN, kind),
@@ -112,7 +115,9 @@ def host_activity(calls: Calls, gaps: Gaps) -> HostActivity:
     return activity
 
 
-def _add_activity(activity: HostActivity, members: Integers, calls: Calls, rows: Integers, gaps: Gaps) -> None:
+def _add_activity(
+    activity: HostActivity, members: Integers, calls: Calls, rows: Integers, gaps: Gaps
+) -> None:
     begin, end = gaps.begin_ns[members], gaps.end_ns[members]
     call_begin, call_end = calls.begin_ns[rows], calls.end_ns[rows]
     activity.in_calls_ns[members] = Intervals.union_of(call_begin, call_end).within(begin, end)

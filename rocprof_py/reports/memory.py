@@ -26,16 +26,22 @@ _COLUMNS = (
     "leaked_count",
     "leaked_bytes",
 )
+# Without its address an allocation cannot be matched with its free, and would pass for a leak.
+_ALLOCATIONS = """
+SELECT process_id, gpu, kind_id, begin_ns, end_ns, bytes FROM allocation
+WHERE address IS NOT NULL OR end_ns IS NOT NULL
+"""
 _LARGEST_LEAKS = """
 SELECT allocations.bytes, allocations.kind, allocations.address, api.name
 FROM allocations LEFT JOIN api ON api.id = allocations.api_id
-WHERE allocations.end_ns IS NULL AND allocations.bytes > 0 ORDER BY allocations.bytes DESC LIMIT 3
+WHERE allocations.end_ns IS NULL AND allocations.address IS NOT NULL AND allocations.bytes > 0
+ORDER BY allocations.bytes DESC LIMIT 3
 """
 
 
 def memory(database: Database) -> Table:
     """One row per process, GPU and kind of memory."""
-    rows = read_columns(database, "SELECT process_id, gpu, kind_id, begin_ns, end_ns, bytes FROM allocation")
+    rows = read_columns(database, _ALLOCATIONS)
     processes, strings = read_processes(database), Strings(database)
     records = []
     for _, members in rows_by_value(Groups(rows["process_id"], rows["gpu"], rows["kind_id"]).of_row):

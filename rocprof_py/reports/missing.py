@@ -47,7 +47,8 @@ def calls_without_work(trace: ProcessTrace) -> Calls:
 def _during_capture(trace: ProcessTrace, times: Integers) -> Mask:
     """Work that is captured into a graph runs only when the graph is launched."""
     begun, ended = (
-        np.searchsorted(trace.call_times(kind), times) for kind in (CallKind.BEGIN_CAPTURE, CallKind.END_CAPTURE)
+        np.searchsorted(trace.call_times(kind), times)
+        for kind in (CallKind.BEGIN_CAPTURE, CallKind.END_CAPTURE)
     )
     return begun > ended
 

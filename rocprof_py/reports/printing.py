@@ -58,7 +58,9 @@ def print_notes(notes: Iterable[str], out: TextIO) -> None:
 def write_paragraph(text: str, out: TextIO, label: str = "", fold: bool = True) -> None:
     text = printable(text)
     if fold and out.isatty():
-        folder = textwrap.TextWrapper(min(line_width(out), _WIDEST_PARAGRAPH), label, " " * len(label) or _GAP)
+        folder = textwrap.TextWrapper(
+            min(line_width(out), _WIDEST_PARAGRAPH), label, " " * len(label) or _GAP
+        )
         folder.break_on_hyphens = folder.break_long_words = False
         write_line(folder.fill(text), out)
     else:
@@ -139,7 +141,7 @@ def _csv_cell(value: Any, on_terminal: bool) -> Any:
     return spreadsheet_safe(printable(value) if on_terminal else value)
 
 
-def _text_cell(column: str, value: Any, exact: bool) -> str:
+def text_cell(column: str, value: Any, exact: bool = False) -> str:
     value = _plain(value)
     if value is None:
         return "NULL" if exact else "-"
@@ -155,12 +157,12 @@ def _write_text(table: Table, rows: Iterator[Sequence[Any]], out: TextIO) -> Non
     if not first_rows and not table.exact:
         write_line("(none)", out)
         return
-    shown = _shown_columns(table, first_rows)
+    shown = shown_columns(table, first_rows)
     names = [table.columns[index] for index in shown]
     is_text = [any(isinstance(row[index], str | bytes) for row in first_rows) for index in shown]
 
     def cells(row: Sequence[Any]) -> list[str]:
-        return [_text_cell(table.columns[index], row[index], table.exact) for index in shown]
+        return [text_cell(table.columns[index], row[index], table.exact) for index in shown]
 
     headings = [printable(name if table.exact else units.heading(name)) for name in names]
     measured = [cells(row) for row in first_rows]
@@ -172,7 +174,7 @@ def _write_text(table: Table, rows: Iterator[Sequence[Any]], out: TextIO) -> Non
         write_line(_aligned(line, widths, is_text, cut=not table.exact), out)
 
 
-def _shown_columns(table: Table, rows: Sequence[Sequence[Any]]) -> list[int]:
+def shown_columns(table: Table, rows: Sequence[Sequence[Any]]) -> list[int]:
     """A report hides its detail columns, and those that the trace knows nothing about."""
     if table.exact:
         return list(range(len(table.columns)))

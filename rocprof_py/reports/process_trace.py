@@ -16,7 +16,8 @@ from rocprof_py.reports.records import Calls, Ops, Strings, find_rows, pick, rea
 from rocprof_py.store.database import Database
 
 _CALLS = """
-SELECT id, process_id, tid, begin_ns, end_ns, name_id, stream, correlation_id, result FROM api_call ORDER BY id
+SELECT id, process_id, tid, begin_ns, end_ns, name_id, stream, correlation_id, result
+FROM api_call ORDER BY id
 """
 _OPS = f"""
 SELECT id, process_id, tid, begin_ns, end_ns, name_id, stream, kind, gpu, api_id, bytes, direction_id,

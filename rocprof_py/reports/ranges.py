@@ -14,7 +14,9 @@ from rocprof_py.store.database import Database
 
 Columns = dict[str, Integers]
 
-_RANGES = f"SELECT process_id, tid, kind, name_id, begin_ns, end_ns FROM marker WHERE kind != {MarkerKind.MARK:d}"
+_RANGES = (
+    f"SELECT process_id, tid, kind, name_id, begin_ns, end_ns FROM marker WHERE kind != {MarkerKind.MARK:d}"
+)
 _LAUNCHED = f"""
 SELECT op.process_id, call.tid, op.kind, op.begin_ns, op.end_ns, call.begin_ns AS launched_ns
 FROM op JOIN api_call AS call ON call.id = op.api_id WHERE op.kind != {OpKind.BARRIER:d}

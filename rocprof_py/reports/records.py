@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from rocprof_py.model.batches import OpKind
 from rocprof_py.model.columns import UNKNOWN, Integers, Mask, to_numpy
 from rocprof_py.store.database import Database, Parameters
 
@@ -17,6 +18,8 @@ SomeRecords = TypeVar("SomeRecords", bound="Records")
 _EARLY_END_NS = 10**9
 #: `usable_times` in SQL.
 TIMED = f"(begin_ns > 0 AND end_ns >= begin_ns OR begin_ns = 0 AND end_ns BETWEEN 1 AND {_EARLY_END_NS})"
+#: What tells ops of one kind apart in a summary: a kernel's name, a copy's direction.
+OP_LABEL = f"CASE kind WHEN {OpKind.KERNEL:d} THEN name_id WHEN {OpKind.COPY:d} THEN direction_id END"
 
 
 def read_columns(database: Database, sql: str, parameters: Parameters = ()) -> dict[str, Integers]:

@@ -14,7 +14,7 @@ from rocprof_py.reports.faults import read_faults
 from rocprof_py.reports.grouping import running_totals
 from rocprof_py.reports.notices import notices
 from rocprof_py.reports.printing import line_width, print_notes, shorten, write_line
-from rocprof_py.reports.records import TIMED, Strings
+from rocprof_py.reports.records import OP_LABEL, TIMED, Strings
 from rocprof_py.store.database import Database
 from rocprof_py.text import counted, printable
 
@@ -24,8 +24,7 @@ _MOST_OUTPUTS = 4
 _WIDEST = 120
 _TIME = f"CASE WHEN {TIMED} THEN end_ns - begin_ns END"
 _OPS = f"""
-SELECT kind, CASE kind WHEN {OpKind.KERNEL:d} THEN name_id WHEN {OpKind.COPY:d} THEN direction_id END AS label,
-    {_TIME} AS time, bytes
+SELECT kind, {OP_LABEL} AS label, {_TIME} AS time, bytes
 FROM op WHERE kind != {OpKind.BARRIER:d}
 """
 _CALLS = f"SELECT domain_id, name_id, {_TIME} AS time FROM api_call"
@@ -67,7 +66,9 @@ def _sections(database: Database) -> Iterator[tuple[str, list[Total]]]:
         if kind == OpKind.KERNEL:
             kernels.append(Total(name or "(unnamed)", count, time))
         else:
-            copies.append(Total((name or "copy") + ("" if size is None else f", {units.size(size)}"), count, time))
+            copies.append(
+                Total((name or "copy") + ("" if size is None else f", {units.size(size)}"), count, time)
+            )
     yield _heading(kernels, "kernel"), kernels
     yield _heading(copies, "copy or memset", "copies and memsets"), copies
     calls: dict[str, list[Total]] = {}

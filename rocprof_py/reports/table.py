@@ -39,6 +39,8 @@ class Table:
 def stack_tables(tables: Mapping[str, Table], label: str, limit: int | None = None) -> Table:
     """Put several tables into one, whose column `label` says where each row came from."""
     columns = dict.fromkeys([label, *(column for table in tables.values() for column in table.columns)])
-    records = [{label: name, **record} for name, table in tables.items() for record in table.records()[:limit]]
+    records = [
+        {label: name, **record} for name, table in tables.items() for record in table.records()[:limit]
+    ]
     notes = list(dict.fromkeys(note for table in tables.values() for note in table.notes))
     return Table.from_records("", list(columns), records, notes=notes)

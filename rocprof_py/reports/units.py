@@ -8,7 +8,7 @@ from rocprof_py.text import counted as counted
 
 _TIME_UNITS = (("s", 10**9), ("ms", 10**6), ("us", 10**3))
 _SIZE_UNITS = (("TiB", 2**40), ("GiB", 2**30), ("MiB", 2**20), ("KiB", 2**10))
-_UNIT_SUFFIXES = ("_ns", "_pct", "_gbps")
+_UNIT_SUFFIXES = {"_ns": "", "_pct": " %", "_gbps": " rate", "_bytes": ""}
 
 
 def _three_digits(value: float) -> str:
@@ -44,9 +44,9 @@ def percent(part: float, whole: float) -> float | None:
 
 def heading(column: str) -> str:
     """A column's name without the unit that its cells show."""
-    for suffix in _UNIT_SUFFIXES:
+    for suffix, shown in _UNIT_SUFFIXES.items():
         if column.endswith(suffix):
-            column = column.removesuffix(suffix) + (" %" if suffix == "_pct" else "")
+            column = column.removesuffix(suffix) + shown
     return column.replace("_", " ")
 
 

@@ -45,7 +45,9 @@ def _commonest_size(activity: Activity, pinned: bool) -> str:
         GROUP BY bytes HAVING times > 1 ORDER BY times DESC, bytes DESC LIMIT 1""",
         (activity.process.id, pinned),
     )
-    return f" The commonest size, {units.size(rows[0][0])}, was asked for {rows[0][1]:,} times." if rows else ""
+    return (
+        f" The commonest size, {units.size(rows[0][0])}, was asked for {rows[0][1]:,} times." if rows else ""
+    )
 
 
 def _loop_evidence(activity: Activity, calls: Calls, pinned: bool) -> str:
@@ -60,8 +62,8 @@ def allocation_in_loops(activity: Activity) -> Iterator[Finding]:
             "Device memory is allocated inside a loop",
             Stake.of_calls(activity, calls),
             _loop_evidence(activity, calls, pinned=False),
-            "Allocate once before the loop and reuse the buffers, or use hipMallocAsync and hipFreeAsync, which "
-            "draw on a pool. hipFree also waits for all work on the GPU.",
+            "Allocate once before the loop and reuse the buffers, or use hipMallocAsync and hipFreeAsync, "
+            "which draw on a pool. hipFree also waits for all work on the GPU.",
         )
 
 
@@ -89,7 +91,8 @@ def pinning_inside_copies(activity: Activity) -> Iterator[Finding]:
             "Pinning pageable memory anew for each copy",
             Stake.of_calls(activity, pins),
             f"Inside copy calls, {function_names(activity, pins)} took {units.duration(time_in(pins))}.",
-            "Allocate the host buffers with hipHostMalloc, or pin them once with hipHostRegister, and reuse them.",
+            "Allocate the host buffers with hipHostMalloc, or pin them once with hipHostRegister, and reuse "
+            "them.",
         )
 
 

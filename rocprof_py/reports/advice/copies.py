@@ -101,7 +101,8 @@ def blocking_memsets(activity: Activity) -> Iterator[Finding]:
             "Blocking memsets keep the GPU from computing",
             Stake.of_calls(activity, found[0]),
             _blocking_evidence(activity, *found),
-            "Use hipMemsetAsync on the stream of the kernel that needs the buffer, or clear it in that kernel.",
+            "Use hipMemsetAsync on the stream of the kernel that needs the buffer, or clear it in that "
+            "kernel.",
         )
 
 

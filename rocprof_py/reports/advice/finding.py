@@ -58,7 +58,7 @@ Rule = Callable[[Activity], Iterable[Finding]]
 
 
 def steady_ends(calls: Calls) -> Integers:
-    """The calls' ends, without the start-up that the first call of each function pays and no change avoids."""
+    """The calls' ends, without the start-up that each function's first call pays whatever one changes."""
     end = calls.end_ns.copy()
     for _, rows in rows_by_value(calls.name_id):
         if len(rows) > 1:

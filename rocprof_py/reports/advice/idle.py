@@ -66,17 +66,20 @@ _WAITING = Cause(
     "waiting for other work",
     "The thread waited for another GPU or woke up late. Give each GPU its next work before waiting for any.",
 )
-_OTHER_CALLS = Cause((), "in other HIP calls", "Make these calls before the work begins, and keep their results.")
+_OTHER_CALLS = Cause(
+    (), "in other HIP calls", "Make these calls before the work begins, and keep their results."
+)
 _CAUSES = (_APPLICATION, _COPYING, _ALLOCATING, _SETTING_UP, _LAUNCHING, _WAITING, _OTHER_CALLS)
 
 _QUEUED_ADVICE: dict[int, str] = {
     CallKind.EVENT_WAIT: "Find what records the event (work on another stream or GPU, or work issued before "
     "the trace began) and finish that sooner, or let only the work that needs it wait.",
-    CallKind.VALUE_WAIT: "Find what writes the value and do that sooner, or let only the work that needs it wait.",
-    CallKind.HOST_FUNCTION: "A stream stands still while its host function runs: shorten the function, or put it "
-    "on a stream of its own.",
-    UNKNOWN: "Faster host code will not help. Look for another process on this GPU, work that was not traced, or "
-    "managed memory on the move.",
+    CallKind.VALUE_WAIT: "Find what writes the value and do that sooner, or let only the work that needs it "
+    "wait.",
+    CallKind.HOST_FUNCTION: "A stream stands still while its host function runs: shorten the function, or "
+    "put it on a stream of its own.",
+    UNKNOWN: "Faster host code will not help. Look for another process on this GPU, work that was not "
+    "traced, or managed memory on the move.",
 }
 
 
@@ -86,7 +89,9 @@ def gpu_gaps(activity: Activity) -> Iterator[Finding]:
         return
     late_cause = _host_causes(activity)
     cause = np.select(
-        [gaps.kind == GapClass.HOST_LATE, gaps.kind == GapClass.QUEUED], [late_cause, gaps.held_by], gaps.unseen
+        [gaps.kind == GapClass.HOST_LATE, gaps.kind == GapClass.QUEUED],
+        [late_cause, gaps.held_by],
+        gaps.unseen,
     )
     candidates = np.flatnonzero(~_start_up(activity, late_cause))
     alike = Groups(gaps.gpu[candidates], gaps.kind[candidates], cause[candidates])
@@ -102,7 +107,9 @@ def _host_causes(activity: Activity) -> Integers:
     causes = np.full(len(host.call_kind), _CAUSES.index(_OTHER_CALLS))
     for number, cause in enumerate(_CAUSES):
         causes[np.isin(host.call_kind, cause.calls)] = number
-    return np.where(2 * host.in_calls_ns >= activity.long_gaps.duration_ns, causes, _CAUSES.index(_APPLICATION))
+    return np.where(
+        2 * host.in_calls_ns >= activity.long_gaps.duration_ns, causes, _CAUSES.index(_APPLICATION)
+    )
 
 
 def _start_up(activity: Activity, causes: Integers) -> Mask:
@@ -110,7 +117,9 @@ def _start_up(activity: Activity, causes: Integers) -> Mask:
     gaps = activity.long_gaps
     in_runtime = (gaps.kind == GapClass.HOST_LATE) & (causes != _CAUSES.index(_APPLICATION))
     before_kernels = (gaps.end_ns <= activity.first_kernel_ns) & (activity.first_kernel_ns != FOREVER)
-    first_copy = gaps.id == activity.ops.id[np.isin(activity.ops.call_kind, COPIES).argmax()] if len(gaps) else False
+    first_copy = (
+        gaps.id == activity.ops.id[np.isin(activity.ops.call_kind, COPIES).argmax()] if len(gaps) else False
+    )
     return in_runtime & (before_kernels | (first_copy & (causes == _CAUSES.index(_COPYING))))
 
 
@@ -130,7 +139,9 @@ def _finding(activity: Activity, rows: Integers, cause: int) -> Iterator[Finding
         least_share = _LEAST_SHARE_PCT if cause in HOLDER_NAMES else _LEAST_UNEXPLAINED_SHARE_PCT
     else:
         rule, title = "gap-unknown", f"No GPU work recorded, cause unknown: {gap_reason(activity, worst)}"
-        advice = "None from this trace. Record one with all HIP calls and GPU work; `check` says what it lacks."
+        advice = (
+            "None from this trace. Record one with all HIP calls and GPU work; `check` says what it lacks."
+        )
     yield Finding(
         rule,
         title,
@@ -148,7 +159,9 @@ def _evidence(activity: Activity, rows: Integers, worst: int) -> str:
     gaps = activity.long_gaps
     length = units.duration(gaps.duration_ns[worst])
     next_op = shorten(activity.strings.text(gaps.name_id[worst]), _NAME_WIDTH)
-    which = f"{counted(len(rows), 'gap')}; the longest, of {length}," if len(rows) > 1 else f"A gap of {length}"
+    which = (
+        f"{counted(len(rows), 'gap')}; the longest, of {length}," if len(rows) > 1 else f"A gap of {length}"
+    )
     text = f"{which} ends with {next_op}"
     if gaps.kind[worst] == GapClass.QUEUED:
         waited = units.duration(gaps.end_ns[worst] - gaps.issued_ns[worst])

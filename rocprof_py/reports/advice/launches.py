@@ -55,11 +55,12 @@ def _on_one_gpu(ops: Ops, gaps: Gaps, blocked_at: Integers) -> Iterator[Finding]
         "launch-bound",
         "Launch-bound stretches that suit a graph",
         Stake(lost_ns, int(bound.sum()), *place),
-        f"In {counted(int(bound.sum()), 'stretch', 'stretches')}, {len(launched):,} kernels with a median time of "
-        f"{units.duration(np.median(launched.duration_ns))} were launched one by one, and the GPU sat idle "
-        f"between them for {lost_ns / (end - begin)[bound].sum():.0%} of the time. " + _cause(lost_ns, late_ns),
-        "Capture the launches once with hipStreamBeginCapture and replay them with hipGraphLaunch (in PyTorch, "
-        "torch.cuda.graph), or fuse the kernels."
+        f"In {counted(int(bound.sum()), 'stretch', 'stretches')}, {len(launched):,} kernels with a median "
+        f"time of {units.duration(np.median(launched.duration_ns))} were launched one by one, and the GPU "
+        f"sat idle between them for {lost_ns / (end - begin)[bound].sum():.0%} of the time. "
+        + _cause(lost_ns, late_ns),
+        "Capture the launches once with hipStreamBeginCapture and replay them with hipGraphLaunch (in "
+        "PyTorch, torch.cuda.graph), or fuse the kernels."
         if 2 * late_ns >= lost_ns
         else "Fuse the kernels, or give each more work. Replaying them with hipGraphLaunch may also help.",
         gpu=known(ops.gpu[0]),

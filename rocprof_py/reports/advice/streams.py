@@ -28,7 +28,9 @@ def serialised_by_default_stream(activity: Activity) -> Iterator[Finding]:
     if activity.gaps_untrusted or not on_default.any() or not (ops.stream > _DEFAULT_STREAM).any():
         return
     exempt = [stream for (stream,) in activity.database.rows(_NON_BLOCKING_STREAMS, (activity.process.id,))]
-    concerned = (ops.stream >= _DEFAULT_STREAM) & ~np.isin(ops.stream, exempt) & (ops.call_begin_ns != UNKNOWN)
+    concerned = (
+        (ops.stream >= _DEFAULT_STREAM) & ~np.isin(ops.stream, exempt) & (ops.call_begin_ns != UNKNOWN)
+    )
     for _, rows in rows_by_value(ops.gpu):
         rows = rows[concerned[rows]]
         rows = rows[np.argsort(ops.call_begin_ns[rows], kind="stable")]
@@ -55,11 +57,12 @@ def _on_one_gpu(ops: Ops, waits_by_request: Mask) -> Iterator[Finding]:
         "default-stream",
         "Streams are serialised by the default stream",
         Stake.of(ops[held], costs[held], min(int(costs.sum()), most)),
-        f"{counted(int(blockers.sum()), 'op')} on the default stream waited for the other streams, and then held "
-        f"back {counted(int((held & ~blockers).sum()), 'op')} on {counted(len(streams), 'other stream')}, by a "
-        f"median of {units.duration(np.median(waits[held & ~blockers]))}.",
-        "Give that work a stream of its own, or create the other streams with hipStreamNonBlocking. Where it does "
-        "need their results, say so with hipStreamWaitEvent.",
+        f"{counted(int(blockers.sum()), 'op')} on the default stream waited for the other streams, and then "
+        f"held back {counted(int((held & ~blockers).sum()), 'op')} on "
+        f"{counted(len(streams), 'other stream')}, by a median of "
+        f"{units.duration(np.median(waits[held & ~blockers]))}.",
+        "Give that work a stream of its own, or create the other streams with hipStreamNonBlocking. Where it "
+        "does need their results, say so with hipStreamWaitEvent.",
         gpu=known(ops.gpu[0]),
     )
 

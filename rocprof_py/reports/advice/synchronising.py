@@ -47,8 +47,9 @@ def needless_synchronising(activity: Activity) -> Iterator[Finding]:
         "Needless synchronising",
         Stake.of(waits, activity.exposed(waits.begin_ns, until), total),
         _evidence(function_names(activity, waits), int(between_launches.sum()), int(repeats.sum()), total),
-        "Remove these calls: a stream already runs its work in order, and hipStreamWaitEvent orders two streams. "
-        "Keep one only where the host then reads results in place, hands them to MPI or takes a time.",
+        "Remove these calls: a stream already runs its work in order, and hipStreamWaitEvent orders two "
+        "streams. Keep one only where the host then reads results in place, hands them to MPI or takes a "
+        "time.",
     )
 
 
@@ -80,7 +81,9 @@ def _work_begin(activity: Activity, calls: Calls) -> Integers:
 def _repeats(thread: Calls, all_work: Integers) -> Mask:
     """Waits straight after one that covered the same work."""
     before, after = thread[:-1], thread[1:]
-    same_stream = (before.name_id == after.name_id) & (before.stream == after.stream) & (after.stream != UNKNOWN)
+    same_stream = (
+        (before.name_id == after.name_id) & (before.stream == after.stream) & (after.stream != UNKNOWN)
+    )
     covered = (before.kind == CallKind.DEVICE_SYNC) | (same_stream & before.of_kind(*SYNCS))
     # Another thread may have added work, and a second hipDeviceSynchronize may be for another GPU.
     nothing_new = count_between(all_work, before.begin_ns, after.begin_ns) == 0

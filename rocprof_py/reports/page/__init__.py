@@ -1,0 +1,108 @@
+"""The findings and the main reports as one HTML page that needs no other file, no script and no network."""
+
+from __future__ import annotations
+
+import itertools
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import jinja2
+
+from rocprof_py.errors import UsageError
+from rocprof_py.files import whole_output
+from rocprof_py.reports import units
+from rocprof_py.reports.analysis import Analysis
+from rocprof_py.reports.faults import read_faults
+from rocprof_py.reports.gpu_time import read_gpus
+from rocprof_py.reports.page import plots
+from rocprof_py.reports.printing import shorten, shown_columns, text_cell
+from rocprof_py.reports.registry import find_report
+from rocprof_py.reports.table import Table
+from rocprof_py.text import counted, printable
+from rocprof_py.timeline.window import trace_start
+from rocprof_py.version import VERSION
+
+if TYPE_CHECKING:
+    from rocprof_py.store.trace import Trace
+
+_REPORTS = ("kernel-totals", "copies", "api", "ranges", "memory")
+_MOST_ROWS = 15
+_MOST_GPUS = 16
+_MOST_CLOSE_UPS = 8
+_LONGEST_NAME = 400
+
+
+class Cell(NamedTuple):
+    text: str
+    is_number: bool
+    #: The length of a bar behind the text, in percent.
+    bar: float | None
+
+
+def write_page(trace: Trace, analysis: Analysis, path: Path) -> None:
+    if path.exists() and any(path.samefile(own) for own in (trace.path, trace.source) if Path(own).exists()):
+        raise UsageError(f"{path} is the trace itself; give --html another name")
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__name__, "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=_displayed,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(duration=units.duration, counted=counted)
+    text = environment.get_template("page.html").render(_contents(trace, analysis))
+    with whole_output(path) as staged:
+        staged.write_text(text, encoding="utf-8")
+
+
+def _displayed(value: Any) -> Any:
+    if isinstance(value, float):
+        return round(value, 2)
+    return printable(value) if type(value) is str else value
+
+
+def _contents(trace: Trace, analysis: Analysis) -> dict[str, Any]:
+    database, start = trace.database, trace_start(trace.database)
+    gpus = list(read_gpus(database))
+    findings = [
+        {
+            "ranked": ranked,
+            "details": analysis.details(ranked, shlex.quote(trace.source)),
+            "close_up": plots.close_up(database, ranked, start) if number < _MOST_CLOSE_UPS else None,
+        }
+        for number, ranked in enumerate(analysis.findings)
+    ]
+    tables = (_table(find_report(name)(database)) for name in _REPORTS)
+    return {
+        "name": Path(trace.source).name,
+        "command": trace.meta.get("command"),
+        "version": VERSION,
+        "notes": analysis.notes,
+        "faults": read_faults(database),
+        "findings": findings,
+        "gpus": [(gpu.label, gpu.activity.times()) for gpu in gpus[:_MOST_GPUS]],
+        "more_gpus": max(len(gpus) - _MOST_GPUS, 0),
+        "overview": plots.overview(gpus[:_MOST_GPUS], analysis.findings, start) if gpus else None,
+        "tables": [table for table in tables if table["rows"]],
+    }
+
+
+def _table(table: Table) -> dict[str, Any]:
+    every_row = iter(table.rows)
+    rows = list(itertools.islice(every_row, _MOST_ROWS))
+    shown = [(index, table.columns[index]) for index in shown_columns(table, rows)]
+    is_number = {index: not any(isinstance(row[index], str) for row in rows) for index, _ in shown}
+
+    def cell(index: int, column: str, value: Any) -> Cell:
+        text = shorten(text_cell(column, value), _LONGEST_NAME)
+        return Cell(text, is_number[index], value if column == "share_pct" else None)
+
+    left_out = sum(1 for _ in every_row)
+    return {
+        "title": table.title,
+        "headings": [Cell(units.heading(column), is_number[index], None) for index, column in shown],
+        "rows": [[cell(index, column, row[index]) for index, column in shown] for row in rows],
+        "notes": ([f"And {counted(left_out, 'more row')}."] if left_out else []) + table.notes,
+    }

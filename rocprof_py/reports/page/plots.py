@@ -1,0 +1,144 @@
+"""The geometry of the page's plots. Positions are percentages of a plot's width."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rocprof_py.model.batches import OpKind
+from rocprof_py.model.columns import UNKNOWN, Integers, rows_by_value
+from rocprof_py.reports import units
+from rocprof_py.reports.analysis import RankedFinding
+from rocprof_py.reports.gpu_time import Gpu
+from rocprof_py.reports.grouping import Groups, Reals
+from rocprof_py.reports.printing import shorten
+from rocprof_py.reports.records import TIMED, Strings, read_columns
+from rocprof_py.store.database import Database
+
+_BINS = 500
+_TICKS = 6
+_MOST_LANES = 8
+_NARROWEST_LABELLED_PCT = 5
+_IN_WINDOW = f"process_id = :process AND end_ns >= :begin AND begin_ns <= :end AND {TIMED}"
+_CALLS = (
+    f"SELECT begin_ns, end_ns, name_id FROM api_call WHERE {_IN_WINDOW} AND tid = :tid AND parent_id IS NULL"
+)
+_OPS = f"""
+SELECT begin_ns, end_ns, name_id, gpu, stream, kind, collective FROM op
+WHERE {_IN_WINDOW} AND kind != {OpKind.BARRIER:d}
+"""
+
+
+class Box(NamedTuple):
+    left: float
+    width: float
+    style: str = ""
+    label: str = ""
+    tooltip: str = ""
+
+
+@dataclass(frozen=True)
+class Axis:
+    begin_ns: int
+    end_ns: int
+    #: The time that reads 0, as in the exported timelines.
+    start_ns: int
+
+    @property
+    def length(self) -> int:
+        return max(self.end_ns - self.begin_ns, 1)
+
+    def position(self, time: int) -> float:
+        return min(max(100 * (time - self.begin_ns) / self.length, 0.0), 100.0)
+
+    def box(self, begin: int, end: int, style: str = "", label: str = "", tooltip: str = "") -> Box:
+        left = self.position(begin)
+        return Box(left, self.position(end) - left, style, label, tooltip)
+
+    def ticks(self) -> list[tuple[float, str]]:
+        rough = max(self.length / _TICKS, 1)
+        power = 10 ** math.floor(math.log10(rough))
+        step = next(factor * power for factor in (1, 2, 5, 10) if factor * power >= rough)
+        first, last = self.begin_ns - self.start_ns, self.end_ns - self.start_ns
+        unit, scale = ("s", 10**9) if last >= 10**9 else ("ms", 10**6) if last >= 10**6 else ("µs", 10**3)
+        times = range(-(-first // step) * step, last + 1, step)
+        return [(self.position(time + self.start_ns), f"{Decimal(time) / scale:f} {unit}") for time in times]
+
+
+def overview(gpus: Sequence[Gpu], findings: Sequence[RankedFinding], start_ns: int) -> dict[str, Any]:
+    """How busy each GPU was over the run, and where each finding's worst case lies."""
+    axis = Axis(
+        min(gpu.activity.begin_ns for gpu in gpus), max(gpu.activity.end_ns for gpu in gpus), start_ns
+    )
+    edges = axis.begin_ns + np.linspace(0, axis.length, _BINS + 1).astype(np.int64)
+    return {
+        "ticks": axis.ticks(),
+        "bins": _BINS,
+        "lanes": [(gpu.label, list(_stacked_areas(gpu, edges))) for gpu in gpus],
+        "findings": [
+            axis.box(ranked.finding.stake.begin_ns, ranked.finding.stake.end_ns, tooltip=ranked.finding.title)
+            for ranked in findings
+        ],
+    }
+
+
+def _stacked_areas(gpu: Gpu, edges: Integers) -> Iterator[tuple[str, str]]:
+    """Outlines from the tallest to the lowest, so that each is drawn over the one before."""
+    activity = gpu.activity
+    kernels = activity.compute | activity.communication
+    for style, busy in (
+        ("copy", kernels | activity.copying),
+        ("comm", kernels),
+        ("compute", activity.compute),
+    ):
+        yield style, _steps(busy.within(edges[:-1], edges[1:]) / np.maximum(np.diff(edges), 1))
+
+
+def _steps(fractions: Reals) -> str:
+    tops = np.floor(100 - 100 * fractions).astype(np.int64)
+    changes = np.flatnonzero(np.diff(tops, prepend=100))
+    return "M0 100" + "".join(f"H{bin_}V{tops[bin_]}" for bin_ in changes) + f"H{len(tops)}V100Z"
+
+
+def close_up(database: Database, ranked: RankedFinding, start_ns: int) -> dict[str, Any]:
+    """The thread's calls and the streams' work around a finding's worst case."""
+    stake = ranked.finding.stake
+    margin = max((stake.end_ns - stake.begin_ns) // 2, 20_000)
+    axis = Axis(max(stake.begin_ns - margin, start_ns), stake.end_ns + margin, start_ns)
+    window = {"process": ranked.process.id, "begin": axis.begin_ns, "end": axis.end_ns, "tid": stake.tid}
+    strings = Strings(database)
+    calls, ops = read_columns(database, _CALLS, window), read_columns(database, _OPS, window)
+    lanes = []
+    if stake.tid is not None:
+        lanes.append((f"thread {stake.tid}", _boxes(axis, strings, calls, np.arange(len(calls["name_id"])))))
+    for _, rows in rows_by_value(Groups(ops["gpu"], ops["stream"]).of_row)[:_MOST_LANES]:
+        parts = (("GPU", ops["gpu"][rows[0]]), ("stream", ops["stream"][rows[0]]))
+        label = ", ".join(f"{what} {number}" for what, number in parts if number != UNKNOWN)
+        lanes.append((label or "GPU", _boxes(axis, strings, ops, rows)))
+    return {"ticks": axis.ticks(), "lanes": lanes, "case": axis.box(stake.begin_ns, stake.end_ns)}
+
+
+def _boxes(axis: Axis, strings: Strings, events: dict[str, Integers], rows: Integers) -> list[Box]:
+    """Of the events that begin within one bin only the longest is drawn."""
+    rows = rows[np.argsort(events["begin_ns"][rows] - events["end_ns"][rows], kind="stable")]
+    bins = np.floor(np.maximum(events["begin_ns"][rows] - axis.begin_ns, 0) / axis.length * _BINS)
+    boxes = []
+    for row in rows[np.unique(bins, return_index=True)[1]]:
+        begin, end = int(events["begin_ns"][row]), int(events["end_ns"][row])
+        name = shorten(strings.text(events["name_id"][row]), 80)
+        box = axis.box(begin, end, _style(events, row), tooltip=f"{name}: {units.duration(end - begin)}")
+        boxes.append(box._replace(label=name) if box.width >= _NARROWEST_LABELLED_PCT else box)
+    return boxes
+
+
+def _style(events: dict[str, Integers], row: int) -> str:
+    if "kind" not in events:
+        return "call"
+    if events["kind"][row] != OpKind.KERNEL:
+        return "copy"
+    return "comm" if events["collective"][row] > 0 else "compute"
