@@ -11,10 +11,11 @@ from rocprof_py.compat.kern import fit_kern_view
 from rocprof_py.errors import CheckFailed, OutputError, UsageError
 from rocprof_py.exporters import DEFAULT_FORMATS, check_formats, exporter
 from rocprof_py.files import output_base, publish, staging_folder, with_ending
-from rocprof_py.ingestion import ingest, require_records
 from rocprof_py.progress import Progress, no_progress
+from rocprof_py.ranks.local import ingest
 from rocprof_py.readers.detect import find_runs
 from rocprof_py.store.database import Database
+from rocprof_py.store.ingesting import require_records
 from rocprof_py.store.schema import open_for_writing
 from rocprof_py.store.trace import Trace
 from rocprof_py.text import counted
@@ -62,21 +63,21 @@ def write_outputs(
     inputs: Sequence[Path] = (),
     progress: Progress = no_progress,
 ) -> Conversion:
-    """Have the database built at the path given, and export it. Nothing appears until all of it is written."""
+    """Have the database built at the path given, and export it. Nothing appears until all is written."""
     base = output_base(output)
     names = [name for name in check_formats(formats) if name != "db"]
     database_path = with_ending(base, ".db")
     _require_not_input([database_path], inputs)
     with staging_folder(database_path) as folder:
-        staged = [folder / database_path.name]
-        build_database(staged[0])
-        with open_for_writing(staged[0]) as database:
+        staged_database = folder / database_path.name
+        build_database(staged_database)
+        with open_for_writing(staged_database) as database:
             fit_kern_view(database)
         progress("writing", None)
         # The exporters spend their time in SQLite and in native loops, so threads do run side by side.
         with ThreadPoolExecutor() as pool:
-            for written in pool.map(lambda name: _export(name, staged[0], folder / base.name), names):
-                staged += written
+            exports = pool.map(lambda name: _export(name, staged_database, folder / base.name), names)
+            staged = [staged_database, *(path for written in exports for path in written)]
         paths = [base.parent / path.relative_to(folder) for path in staged]
         _require_not_input(paths, inputs)
         for finished, path in zip(staged, paths, strict=True):

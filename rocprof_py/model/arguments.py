@@ -71,7 +71,7 @@ def _facts_of(function: HipFunction, args: pa.Array | None, rows: Integers, stri
 
 
 def add_argument_facts(calls: Rows, strings: Strings) -> None:
-    """Give HIP calls their `role` and the columns that their name and arguments imply, where still unknown."""
+    """Give HIP calls their `role`, and fill the columns that their name and arguments imply."""
     for name_id, rows in rows_by_value(calls["name"]):
         name = "" if name_id == UNKNOWN else strings.text_of(name_id)
         if not name.startswith("hip"):

@@ -70,7 +70,7 @@ CALLS = BatchType(
         "result",
         "stream_handle",  # overrides `args`; linking numbers the handles
         "stream",  # for sources that number streams themselves, in place of any handle
-        "parent_id",  # if never given: the HIP call around an HSA call
+        "parent_id",  # if never given: the HIP call around a call of another domain
         "host_op_id",  # if never given: the innermost host op around the call
         *WORK_INTEGERS,
     ),
@@ -83,7 +83,7 @@ CALLS = BatchType(
     ),
 )
 
-# What an op leaves unknown comes from the call with its process and correlation id. The call's direction wins.
+# What an op leaves unknown comes from the call with its process and correlation id, whose direction wins.
 OPS = BatchType(
     "ops",
     integers=(
@@ -117,8 +117,8 @@ OPS = BatchType(
     texts=(
         *_LOCATED_TEXTS,
         *WORK_TEXTS,
-        "name",  # a kernel's name, mangled or not; for other ops the runtime's label, such as CopyHostToDevice
-        "call_domain",  # hip or hsa, where the two count their correlation ids apart
+        "name",  # a kernel's name, mangled or not; else the runtime's label, such as CopyHostToDevice
+        "call_domain",  # that of its call, where domains count their correlation ids apart
         "args",  # a JSON object
     ),
 )

@@ -42,7 +42,7 @@ class Linker:
         self._calls = CallIndex(self._spill, strings)
         self._op_tickets: list[int] = []
         self._capture_calls: list[Rows] = []
-        self._kernels_without_id: Counter[int] = Counter()
+        self._kernels_of_no_launch: Counter[int] = Counter()
         self._display_names: dict[str, int] = {}
 
     def close(self) -> None:
@@ -80,6 +80,12 @@ class Linker:
         describe_copies(ops, calls, self.memory, self._strings)
         report_impossible_times(self._diagnostics, ops, calls)
         self._report_orphans(ops)
+        # These may well be the kernels of launches that seem to have none.
+        of_no_launch = (
+            (ops["kind"] == OpKind.KERNEL) & ~calls.known("role") & (ops.known("api_id") | ~can_link(ops))
+        )
+        for process_id, rows in rows_by_value(ops["process_id"][of_no_launch]):
+            self._kernels_of_no_launch[process_id] += len(rows)
 
     def _number_gpus(self, ops: Rows) -> None:
         gpus = ops["device_id"].copy()
@@ -105,19 +111,12 @@ class Linker:
         return self._display_names[symbol]
 
     def _report_orphans(self, ops: Rows) -> None:
-        unlinked = ops.take(
-            ~ops.known("api_id") & (ops["kind"] != OpKind.BARRIER),
-            ("process_id", "kind", "correlation_id", "source", "line"),
-        )
-        for process_id, rows in rows_by_value(unlinked["process_id"]):
-            of_process = unlinked.take(rows)
-            has_id = can_link(of_process)
-            self._kernels_without_id[process_id] += int(
-                (~has_id & (of_process["kind"] == OpKind.KERNEL)).sum()
-            )
+        unlinked = can_link(ops) & ~ops.known("api_id") & (ops["kind"] != OpKind.BARRIER)
+        message = "the call that issued this GPU work is not in the trace; the work is kept, unlinked"
+        orphans = ops.take(unlinked, ("process_id", "source", "line"))
+        for process_id, rows in rows_by_value(orphans["process_id"]):
             if self._calls.has_calls(process_id):
-                message = "the call that issued this GPU work is not in the trace; the work is kept, unlinked"
-                report_rows(self._diagnostics, "orphan_op", message, of_process.take(has_id), self._strings)
+                report_rows(self._diagnostics, "orphan_op", message, orphans.take(rows), self._strings)
 
     def _report_missing_work(self) -> None:
         captures = Rows.concatenate(self._capture_calls).sorted_by("begin_ns")
@@ -129,8 +128,7 @@ class Linker:
             for role, _, _ in _MISSING_WORK:
                 missing[process_id, role] += int((ran & (calls["role"] == role.value)).sum())
         for process_id in {process_id for process_id, _ in missing}:
-            # Kernels that carry no id may well be those of the launches that found none.
-            unexplained = self._kernels_without_id[process_id]
+            unexplained = self._kernels_of_no_launch[process_id]
             for role, code, message in _MISSING_WORK:
                 self._diagnostics.add(code, "warning", message, count=missing[process_id, role] - unexplained)
                 unexplained = max(0, unexplained - missing[process_id, role])

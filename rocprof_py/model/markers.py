@@ -65,7 +65,7 @@ class Markers:
         return markers
 
     def around(self, calls: Rows) -> Integers:
-        """The id of the innermost range on each call's thread, or else of a start/stop range of its process."""
+        """The id of the innermost range on each call's thread, else of a start/stop range of its process."""
         found = np.full(calls.count, UNKNOWN)
         timed = calls.known("begin_ns")
         if not self._all.count or not timed.any():

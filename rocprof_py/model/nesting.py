@@ -11,7 +11,7 @@ INTERVAL_COLUMNS = ("process_id", "tid", "begin_ns", "end_ns")
 
 
 def nest_sorted(intervals: Rows, can_be_parent: Mask) -> tuple[Integers, Integers]:
-    """For rows sorted by process, thread, begin and longest first: each one's parent row or -1, and its depth."""
+    """For rows sorted by process, thread, begin and longest first: the parent row or -1, and the depth."""
     parent, depth = np.empty((2, intervals.count), np.int64)
     thread = group_numbers(intervals["process_id"], intervals["tid"])
     inputs = thread, intervals["begin_ns"], first_known(intervals["end_ns"], FOREVER)

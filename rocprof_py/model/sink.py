@@ -26,7 +26,7 @@ class Sink(Protocol):
         parent_pid: int | None = None,
         world_size: int | None = None,
     ) -> int:
-        """The id of the process (host, rank, pid). `instance` parts two that agree on those, as after exec."""
+        """The id of the process (host, rank, pid). `instance` parts two that agree on those."""
 
     def add_agent(
         self,

@@ -47,12 +47,12 @@ class _Handle:
 
 
 def moment_of(calls: Rows) -> Integers:
-    """When a call's handle names its stream for sure: a new one once the call returns, any other as it begins."""
+    """When a call's handle surely names its stream: a new one as the call returns, others as it begins."""
     return np.where(calls["role"] == Role.STREAM_CREATE.value, calls["end_ns"], calls["begin_ns"])
 
 
 class Streams:
-    """Calls arrive in any order, so their numbers are provisional until `finish`, and `renumber` mends them."""
+    """Calls arrive in any order, so their numbers are provisional. After `finish`, `renumber` mends them."""
 
     def __init__(self) -> None:
         self._handles: dict[tuple[int, int, int], _Handle] = {}

@@ -40,7 +40,7 @@ _LOOP_FUNCTIONS = (
 
 @cache
 def library() -> ctypes.CDLL:
-    # Two copies of SQLite in one process can undo each other's file locks, so the system's is the last resort.
+    # Two copies of SQLite in one process can undo each other's file locks, so the system's comes last.
     found = ctypes.CDLL(getattr(_sqlite3, "__file__", None))
     if not hasattr(found, "sqlite3_open_v2"):
         found = ctypes.CDLL(ctypes.util.find_library("sqlite3"))

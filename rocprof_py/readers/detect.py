@@ -9,6 +9,7 @@ from pathlib import Path
 
 from rocprof_py import extensions
 from rocprof_py.errors import InputError
+from rocprof_py.ranks.naming import job_of
 from rocprof_py.readers.base import Reader, Run
 from rocprof_py.readers.database import database_runs, is_database
 from rocprof_py.readers.source import Source
@@ -78,7 +79,7 @@ def _claim_folder(folder: Path, candidates: list[Reader]) -> dict[Path, Reader |
 
 def _require_one_job(folder: Path, paths: set[Path], found: list[FoundRun]) -> None:
     inside = [each.run for each in found if any(source.path in paths for source in each.run.sources)]
-    jobs = {run.job or id(run): run.label for run in reversed(inside)}
+    jobs = {job_of(run.label) or run.job or id(run): run.label for run in reversed(inside)}
     if len(jobs) > 1:
         labels = sorted(jobs.values(), key=_in_natural_order)
         listed = ", ".join(labels[:_MAX_LISTED]) + (", ..." if len(labels) > _MAX_LISTED else "")

@@ -63,7 +63,7 @@ class Source:
         return self.head.startswith(SQLITE_MAGIC)
 
     def open(self, sink: Sink | None = None) -> BinaryIO:
-        """The decompressed bytes. A sink is told of progress, and of compressed data that is cut or damaged."""
+        """The decompressed bytes. A sink is told of progress, and of damage to compressed data."""
         return io.BufferedReader(_BlockReader(self._content(sink)), _BLOCK_BYTES)
 
     def open_text(self, sink: Sink | None = None) -> BinaryIO:

@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from rocprof_py.model import batches
 from rocprof_py.model.batches import Batch
-from rocprof_py.model.columns import UNKNOWN, text_column, to_arrow
+from rocprof_py.model.columns import text_column, to_arrow
 from rocprof_py.model.diagnostics import Diagnostics
 from rocprof_py.model.hip_functions import hip_function
 from rocprof_py.model.linking import Linker
@@ -23,6 +23,14 @@ from rocprof_py.store.database import BATCH_ROWS
 from rocprof_py.store.parents import Intervals, set_parents, table_rows
 from rocprof_py.store.schema import create_database
 from rocprof_py.version import VERSION
+
+# Work that an HSA call issued on behalf of a HIP call is on that call's stream.
+_STREAM_FROM_OUTER_CALL = """
+    UPDATE op SET stream = (
+        SELECT hip.stream FROM api_call AS hsa JOIN api_call AS hip ON hip.id = hsa.parent_id
+        WHERE hsa.id = op.api_id
+    ) WHERE stream IS NULL AND api_id NOT NULL
+"""
 
 
 class TraceWriter:
@@ -173,7 +181,8 @@ class TraceWriter:
     def _renumber_streams_of_calls(self) -> None:
         if self._linker.streams.provisional_numbers_hold:
             return
-        select = "SELECT id, process_id, begin_ns, end_ns, name_id, stream FROM api_call WHERE stream > 0 AND id > ?"
+        columns = "id, process_id, begin_ns, end_ns, name_id, stream"
+        select = f"SELECT {columns} FROM api_call WHERE stream > 0 AND id > ?"
         last_id = 0
         # Read to the end of each batch before writing, since the update changes what is being selected.
         while (calls := table_rows(self._database.table(f"{select} LIMIT {BATCH_ROWS}", (last_id,)))).count:
@@ -190,10 +199,11 @@ class TraceWriter:
         def unless_given(table: str, column: str) -> str | None:
             return None if (table, column) in self._columns_given else column
 
-        domains = {self._strings.text_of(domain): domain for domain in self._domains - {UNKNOWN}}
-        if {"hip", "hsa"} <= domains.keys() and unless_given("api_call", "parent_id"):
-            hsa_calls = Intervals("api_call", f"domain_id = {domains['hsa']}", "parent_id")
-            set_parents(self._database, Intervals("api_call", f"domain_id = {domains['hip']}"), [hsa_calls])
+        hip = self._strings.id_of("hip")
+        if hip in self._domains and len(self._domains) > 1 and unless_given("api_call", "parent_id"):
+            others = Intervals("api_call", f"domain_id != {hip}", "parent_id")
+            set_parents(self._database, Intervals("api_call", f"domain_id = {hip}"), [others])
+            self._database.execute(_STREAM_FROM_OUTER_CALL)
         host_ops = Intervals("host_op", parent_column=unless_given("host_op", "parent_id"))
         calls = Intervals("api_call", parent_column=unless_given("api_call", "host_op_id"))
         if self._last_id["host_op"] and (host_ops.parent_column or calls.parent_column):

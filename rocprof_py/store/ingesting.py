@@ -1,4 +1,4 @@
-"""From the runs found in the inputs to one database."""
+"""From one run to its database."""
 
 import shutil
 from collections.abc import Sequence
@@ -41,16 +41,6 @@ def ingest_run(found: FoundRun, path: Path, progress: Progress = no_progress) ->
     with found.run.sources[0].uncompressed() as original:
         open_database(original).close()
         shutil.copyfile(original, path)
-
-
-def ingest(found: Sequence[FoundRun], path: Path, progress: Progress = no_progress) -> None:
-    """Write the database of all runs."""
-    if len(found) == 1:
-        ingest_run(found[0], path, progress)
-        return
-    from rocprof_py.ranks.local import ingest_in_parallel
-
-    ingest_in_parallel(found, path, progress)
 
 
 def require_records(database: Database, found: Sequence[FoundRun]) -> None:

@@ -1,0 +1,131 @@
+"""Joins databases into one."""
+
+import uuid
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from rocprof_py.model.clock import ClockCorrection
+from rocprof_py.store.database import Database, quoted
+from rocprof_py.store.references import is_time, numbered_by
+from rocprof_py.store.schema import create_database
+
+_MERGED_APART = ("string", "meta_entry")
+# The index and the temporary table give each string of the part its number in the whole.
+_PREPARE = """
+    CREATE UNIQUE INDEX string_by_text ON string (text);
+    CREATE TEMP TABLE string_number (of_part INTEGER PRIMARY KEY, of_whole INTEGER);
+"""
+_NUMBER_STRINGS = """
+    INSERT OR IGNORE INTO main.string (text) SELECT text FROM part.string ORDER BY id;
+    DELETE FROM string_number;
+    INSERT INTO string_number SELECT old.id, new.id FROM part.string AS old JOIN main.string AS new USING (text);
+"""
+
+
+@dataclass(frozen=True)
+class Part:
+    """A database, and where it goes in the whole. Cuts of one trace have the same trace id and offsets."""
+
+    path: Path
+    trace_id: str
+    id_offsets: Mapping[str, int] = field(default_factory=dict)  # by table
+    clocks: Mapping[int, ClockCorrection] = field(default_factory=dict)  # by the part's own process id
+    rank: int | None = None  # for its processes that have none
+
+
+def _corrected(column: str, clock: ClockCorrection | None) -> str:
+    if clock is None or not (clock.offset_ns or clock.drift):
+        return column
+    drift = (
+        f" + CAST(round({clock.drift!r} * ({column} - {clock.origin_ns})) AS INTEGER)" if clock.drift else ""
+    )
+    # A stamp of 0 was never read off any clock.
+    return f"CASE {column} WHEN 0 THEN 0 ELSE {column} + {clock.offset_ns}{drift} END"
+
+
+def _expression(table: str, column: str, part: Part, clock: ClockCorrection | None) -> str:
+    source, numbering = f"old.{quoted(column)}", numbered_by(table, column)
+    if numbering == "string":
+        return f"(SELECT of_whole FROM string_number WHERE of_part = {source})"
+    if numbering:
+        return f"{source} + {part.id_offsets.get(numbering, 0)}"
+    if (table, column) == ("process", "rank") and part.rank is not None:
+        return f"coalesce({source}, {part.rank})"
+    return _corrected(source, clock) if is_time(column) else source
+
+
+def _rows_by_clock(database: Database, columns: list[str], part: Part) -> dict[str, ClockCorrection | None]:
+    """Conditions that part a table's rows by the correction that their times need."""
+    processes_of = defaultdict(list)
+    for (process_id,) in database.rows("SELECT id FROM part.process"):
+        processes_of[part.clocks.get(process_id)].append(str(process_id))
+    if len(processes_of) <= 1 or not any(map(is_time, columns)):
+        return {"1": next(iter(processes_of), None)}
+    process = "process_id" if "process_id" in columns else "(SELECT process_id FROM part.op WHERE id = op_id)"
+    return {f"{process} IN ({', '.join(ids)})": clock for clock, ids in processes_of.items()}
+
+
+def _copy_table(database: Database, table: str, part: Part, may_repeat: bool) -> None:
+    columns = database.columns_of(table, "part")
+    names = ", ".join(map(quoted, columns))
+    has_key = database.scalar("SELECT max(pk) FROM pragma_table_info(?, 'main')", (table,))
+    unless_there = f"EXCEPT SELECT {names} FROM main.{table}" if may_repeat and not has_key else ""
+    for condition, clock in _rows_by_clock(database, columns, part).items():
+        values = ", ".join(_expression(table, column, part, clock) for column in columns)
+        select = f"SELECT {values} FROM part.{table} AS old WHERE {condition} {unless_there}"
+        database.execute(f"INSERT OR IGNORE INTO main.{table} ({names}) {select}")
+
+
+def _record_clocks(database: Database, part: Part) -> None:
+    for process_id, clock in part.clocks.items():
+        database.execute(
+            "UPDATE process SET clock_offset_ns = ?, clock_drift = ?, clock_origin_ns = ?, clock_error_ns = ? WHERE id = ?",
+            (
+                clock.offset_ns,
+                clock.drift,
+                clock.origin_ns,
+                clock.error_ns,
+                process_id + part.id_offsets.get("process", 0),
+            ),
+        )
+
+
+def merged_meta(metas: Iterable[Mapping[str, str]]) -> dict[str, str]:
+    """The first value of each key, apart from those that speak of the whole."""
+    values: dict[str, dict[str, None]] = defaultdict(dict)
+    for meta in metas:
+        for key, value in meta.items():
+            values[key][value] = None
+    merged = {key: next(iter(given)) for key, given in values.items()}
+    if len(values["trace_id"]) > 1:
+        merged["trace_id"] = uuid.uuid4().hex
+    if len(values["shard"]) > 1:
+        del merged["shard"]
+    if values["source_format"]:
+        merged["source_format"] = ", ".join(values["source_format"])
+    if "virtual" in values["device"]:
+        merged["device"] = "virtual"
+    return merged
+
+
+def merge_databases(parts: Iterable[Part], path: Path) -> None:
+    """Rows that cuts of one trace share are stored once."""
+    metas, seen = [], set()
+    with create_database(path) as database:
+        tables = [name for (name,) in database.rows("SELECT name FROM sqlite_master WHERE type = 'table'")]
+        database.execute_script(_PREPARE)
+        for part in parts:
+            database.execute("ATTACH ? AS part", (f"{part.path.absolute().as_uri()}?mode=ro",))
+            database.execute_script("BEGIN;" + _NUMBER_STRINGS)
+            for table in tables:
+                if table not in _MERGED_APART:
+                    _copy_table(database, table, part, may_repeat=part.trace_id in seen)
+            _record_clocks(database, part)
+            metas.append(dict(database.rows("SELECT key, value FROM part.meta_entry")))
+            seen.add(part.trace_id)
+            database.execute_script("COMMIT; DETACH part")
+        database.execute("DROP INDEX string_by_text")
+        for key, value in merged_meta(metas).items():
+            database.insert_row("meta_entry", key=key, value=value)
