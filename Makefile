@@ -1,7 +1,49 @@
 PYTHON ?= python3
 BIN := .venv/bin
+NATIVE_SOURCES = $(shell find plugins rocprof_py tests fuzz benchmarks examples \
+	-name '*.cpp' -o -name '*.c' -o -name '*.h' -o -name '*.hip')
 
-.PHONY: native
+.PHONY: demo test lint format bench native tools clean
 
-native:
-	@ROCPROF_PY_WERROR=1 $(BIN)/python setup.py --quiet build_ext --inplace
+demo: native  ## Profile an example, and say how to look at the result.
+	@scripts/install-packages hip
+	@scripts/demo
+
+test: native tools  ## Run all tests. Give pytest more with ARGS='-k counters'.
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 8 --dist loadfile $(ARGS)
+
+lint: .venv/developing  ## Check style and types.
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	@$(BIN)/clang-format --dry-run --Werror $(NATIVE_SOURCES)
+
+format: .venv/developing
+	$(BIN)/ruff check --fix-only
+	$(BIN)/ruff format
+	@$(BIN)/clang-format -i $(NATIVE_SOURCES)
+
+bench: native tools  ## Measure speed and memory. See ARGS=--help; TBLEXTR=path compares with rocprof.
+	$(BIN)/python -m benchmarks $(if $(TBLEXTR),--tblextr $(TBLEXTR)) $(ARGS)
+
+native: .venv/installed
+	@ROCPROF_PY_WERROR=$(CI) $(BIN)/python setup.py --quiet build_ext --inplace
+
+tools: .venv/developing
+	@scripts/install-packages hip test
+	@scripts/install-second-runtime .venv/rocm
+
+.venv/installed: setup.cfg
+	@scripts/install-packages build
+	@echo "Installing rocprof-py and its Python dependencies in .venv"
+	@test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	@ROCPROF_PY_WERROR=$(CI) $(BIN)/pip install --quiet --disable-pip-version-check --editable . 'setuptools>=68'
+	@touch $@
+
+.venv/developing: .venv/installed
+	@echo "Installing the development tools in .venv"
+	@$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	@touch $@
+
+clean:
+	rm -rf .venv build dist rocprof_py/lib *.egg-info
