@@ -17,6 +17,7 @@ from rocprof_py.reports.printing import line_width, print_notes, shorten, write_
 from rocprof_py.reports.records import OP_LABEL, TIMED, Strings
 from rocprof_py.store.database import Database
 from rocprof_py.text import counted, printable
+from rocprof_py.timeline.size import size_warning
 
 _TOP = 3
 _MOST_WARNINGS = 6
@@ -51,7 +52,7 @@ def print_summary(
             write_line(figures + shorten(printable(total.name), width), out)
     if not sections:
         write_line("No calls, kernels or copies were recorded.", out)
-    print_notes([*notices(database), *_warnings(database), *extra_notes], out)
+    print_notes([*notices(database), *_warnings(database), *_oversized(database, outputs), *extra_notes], out)
     if outputs:
         write_line(printable(_wrote(outputs)), out)
     for line in _next_commands(database.path) if sections else ():
@@ -93,6 +94,12 @@ def _warnings(database: Database) -> Iterator[str]:
     if len(faults) > _MOST_WARNINGS:
         more = counted(len(faults) - _MOST_WARNINGS, "more kind")
         yield f"warning: {more} of fault; rocprof-py check {shlex.quote(str(database.path))} lists all"
+
+
+def _oversized(database: Database, outputs: Sequence[Path]) -> Iterator[str]:
+    for path in outputs:
+        if path.suffix == ".json" and (warning := size_warning(path, database.path)):
+            yield f"warning: {warning}"
 
 
 def _wrote(outputs: Sequence[Path]) -> str:
