@@ -1,0 +1,57 @@
+"""rocprof-py filter: cut a trace down, or into shards."""
+
+import argparse
+
+from rocprof_py.cli.common import add_trace_argument, open_trace, warn
+from rocprof_py.cli.schedule import add_format_argument
+from rocprof_py.cli.table_options import add_style_options
+
+
+def _numbers(text: str) -> list[int]:
+    try:
+        return [int(word) for word in text.replace(",", " ").split() or [text]]
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number or a list such as 0,2") from None
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_trace_argument(parser)
+    parser.add_argument("-o", "--output", required=True, metavar="OUT", help="OUT.db, or the folder of the shards")
+    parser.add_argument("--from", dest="begin", metavar="T", help="from this time, such as 20ms since the start")
+    parser.add_argument("--to", dest="end", metavar="T", help="up to this time")
+    parser.add_argument("--range", metavar="NAME", help="what happens in, or is launched in, ranges of this name")
+    parser.add_argument("--kernel", metavar="REGEX", help="only matching kernels, with their launches")
+    for name, noun in ("--gpu", "GPUs"), ("--rank", "ranks"):
+        parser.add_argument(name, type=_numbers, action="extend", default=[], metavar="LIST", help=f"only these {noun}")
+    parser.add_argument(
+        "--shard-by", choices=("queue", "stream", "gpu", "rank"), help="write OUT/<kind>.<index>.db for each"
+    )
+    parser.add_argument("--shards", type=int, metavar="N", help="write exactly N shards")
+    add_format_argument(parser)
+    add_style_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from rocprof_py.reports.printing import print_table
+    from rocprof_py.reports.table import Table
+    from rocprof_py.schedule.cutting.filtering import filter_trace
+
+    with open_trace(arguments.trace) as trace:
+        filtered = filter_trace(
+            trace,
+            arguments.output,
+            begin=arguments.begin,
+            end=arguments.end,
+            range_name=arguments.range,
+            kernel=arguments.kernel,
+            gpus=arguments.gpu,
+            ranks=arguments.rank,
+            shard_by=arguments.shard_by,
+            shards=arguments.shards,
+            formats=arguments.format,
+        )
+    rows = [(str(path), part.ops, part.contents) for part in filtered.parts for path in part.paths]
+    print_table(Table("", ("file", "ops", "contents"), rows, notes=filtered.notes), arguments.style)
+    if not any(part.ops for part in filtered.parts):
+        warn("no kernel, copy or memset is in the result")
+    return 0

@@ -1,0 +1,97 @@
+"""Small array tools that the graph is built with."""
+
+from collections.abc import Sequence
+from dataclasses import fields, replace
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rocprof_py.model.columns import Integers, Mask, group_numbers, to_numpy
+from rocprof_py.store.database import Database, Parameters
+
+# Stands for "no row" in an array of row numbers.
+NONE = -1
+
+Rows = TypeVar("Rows")
+
+
+def read_integers(database: Database, sql: str, parameters: Parameters = ()) -> dict[str, Integers]:
+    table = database.table(sql, parameters)
+    return {name: to_numpy(table[name]) for name in table.column_names}
+
+
+def select(record: Rows, rows: "Integers | Mask") -> Rows:
+    """Some rows of a dataclass whose fields are columns."""
+    columns: Any = record
+    chosen: Rows = replace(columns, **{f.name: getattr(record, f.name)[rows] for f in fields(columns)})
+    return chosen
+
+
+def concatenate(records: Sequence[Rows]) -> Rows:
+    """The rows of several dataclasses whose fields are columns."""
+    first: Any = records[0]
+    columns = {f.name: np.concatenate([getattr(r, f.name) for r in records]) for f in fields(first)}
+    joined: Rows = replace(first, **columns)
+    return joined
+
+
+def take(values: NDArray[Any], rows: Integers, missing: Any = NONE) -> NDArray[Any]:
+    """values[rows], with `missing` where the row is NONE."""
+    if not len(values):
+        return np.full(len(rows), missing, np.result_type(values, missing))
+    return np.where(rows != NONE, values[rows], missing)
+
+
+def find_rows(sorted_ids: Integers, wanted: Integers) -> Integers:
+    """Where each wanted id is, or NONE."""
+    if not len(sorted_ids):
+        return np.full(len(wanted), NONE)
+    rows = np.minimum(np.searchsorted(sorted_ids, wanted), len(sorted_ids) - 1)
+    return np.where(sorted_ids[rows] == wanted, rows, NONE)
+
+
+def inverse(order: Integers) -> Integers:
+    places = np.empty_like(order)
+    places[order] = np.arange(len(order))
+    return places
+
+
+def number_keys(*keys: Integers) -> tuple[Integers, Integers]:
+    """A number from 0 for each row's combination of keys, rising with the keys, and each number's first row."""
+    order = np.lexsort(keys[::-1])
+    numbers = group_numbers(*(key[order] for key in keys))
+    return numbers[inverse(order)], order[np.flatnonzero(np.diff(numbers, prepend=NONE))]
+
+
+class Lanes:
+    """Rows that are in order, dealt into lanes. A row in lane NONE has no neighbours."""
+
+    def __init__(self, lane: Integers) -> None:
+        self.lane = lane
+        members = np.flatnonzero(lane != NONE)
+        self._order = members[np.argsort(lane[members], kind="stable")]
+
+    def previous(self, among: Mask | None = None) -> Integers:
+        """For each row, the nearest earlier row of its lane, of those that are `among`."""
+        return self._nearest(self._order, among)
+
+    def following(self, among: Mask | None = None) -> Integers:
+        return self._nearest(self._order[::-1], among)
+
+    def greatest_before(self, values: Integers) -> Integers:
+        """For each row, the earlier row of its lane with the greatest value; of equal ones the last."""
+        by_value = np.lexsort((values[self._order], self.lane[self._order]))
+        return self._place(self._order, by_value[np.maximum.accumulate(inverse(by_value))])
+
+    def _nearest(self, order: Integers, among: Mask | None) -> Integers:
+        places = np.arange(len(order))
+        if among is not None:
+            places = np.maximum.accumulate(np.where(among[order], places, NONE))
+        return self._place(order, places)
+
+    def _place(self, order: Integers, best_so_far: Integers) -> Integers:
+        rows, found = order[1:], take(order, best_so_far[:-1])
+        result = np.full(len(self.lane), NONE)
+        result[rows] = np.where(self.lane[found] == self.lane[rows], found, NONE)
+        return result

@@ -1,0 +1,145 @@
+"""What the host hands to the GPU, in the order in which it does so.
+
+A command is an op or a mark. A mark takes no time and has no recorded time: it stands for the place in a
+stream at which an event is recorded or waited for, or up to which a call waits.
+"""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+
+from rocprof_py.model.batches import OpKind
+from rocprof_py.model.columns import UNKNOWN, Integers, Mask, first_known
+from rocprof_py.model.hip_functions import Role
+from rocprof_py.schedule.arrays import NONE, Lanes, concatenate, number_keys, select, take
+from rocprof_py.schedule.devices import Devices
+from rocprof_py.schedule.host import Host
+from rocprof_py.schedule.records import Ops
+
+
+class Command(IntEnum):
+    OP = 0
+    RECORD_EVENT = 1
+    WAIT_EVENT = 2
+    SYNC_STREAM = 3
+    SYNC_EVENT = 4
+    SYNC_DEVICE = 5
+
+
+class Blocking(IntEnum):
+    """Whether a command's call returns only when the command is done."""
+
+    NO = 0
+    PRESUMED = 1  # unless the recorded times say otherwise
+    YES = 2
+
+
+@dataclass
+class Commands:
+    kind: Integers  # a Command
+    op: Integers  # the row in the process's ops; NONE for a mark
+    call: Integers  # the row in the host's calls, or NONE
+    turn: Integers  # the host's turn after which it was handed over
+    begin: Integers
+    end: Integers
+    gpu: Integers
+    stream: Integers
+    blocking: Integers
+
+    def __len__(self) -> int:
+        return len(self.kind)
+
+    @property
+    def is_op(self) -> Mask:
+        return self.op != NONE
+
+
+# hipFree waits for the device and hipStreamDestroy for its stream, but not with every argument.
+_MARKS = {
+    Role.EVENT_RECORD: (Command.RECORD_EVENT, Blocking.NO),
+    Role.STREAM_WAIT_EVENT: (Command.WAIT_EVENT, Blocking.NO),
+    Role.STREAM_SYNCHRONIZE: (Command.SYNC_STREAM, Blocking.YES),
+    Role.STREAM_DESTROY: (Command.SYNC_STREAM, Blocking.PRESUMED),
+    Role.EVENT_SYNCHRONIZE: (Command.SYNC_EVENT, Blocking.YES),
+    Role.DEVICE_SYNCHRONIZE: (Command.SYNC_DEVICE, Blocking.YES),
+    Role.FREE: (Command.SYNC_DEVICE, Blocking.PRESUMED),
+}
+
+
+def list_commands(host: Host, ops: Ops, call_of_op: Integers, devices: Devices) -> Commands:
+    parts = [_op_commands(host, ops, call_of_op, devices)]
+    real = ~host.capturing()
+    for role, (kind, blocking) in _MARKS.items():
+        calls = np.flatnonzero(host.has_role(role) & real)
+        if role is Role.FREE:
+            calls = calls[~host.calls.is_async[calls]]
+        if kind is Command.SYNC_DEVICE:
+            unsure, calls = calls[~devices.is_sure[calls]], calls[devices.is_sure[calls]]
+            parts += [_marks(host, unsure, kind, Blocking.PRESUMED, gpu) for gpu in devices.gpus]
+        parts.append(_marks(host, calls, kind, blocking, devices.of_call[calls]))
+    commands = concatenate(parts)
+    return select(commands, np.lexsort((commands.end, commands.begin, ~commands.is_op, commands.turn)))
+
+
+def _marks(host: Host, calls: Integers, kind: Command, blocking: Blocking, gpu: Any) -> Commands:
+    unknown = np.full(len(calls), UNKNOWN)
+    on_a_stream = kind not in (Command.SYNC_EVENT, Command.SYNC_DEVICE)
+    return Commands(
+        kind=np.full(len(calls), kind, np.int8),
+        op=np.full(len(calls), NONE),
+        call=calls,
+        turn=host.begin_turn[calls],
+        begin=unknown,
+        end=unknown,
+        gpu=np.full(len(calls), gpu, np.int64),
+        stream=host.calls.stream[calls] if on_a_stream else unknown,
+        blocking=np.full(len(calls), blocking, np.int8),
+    )
+
+
+def _op_commands(host: Host, ops: Ops, call: Integers, devices: Devices) -> Commands:
+    return Commands(
+        kind=np.full(len(call), Command.OP, np.int8),
+        op=np.arange(len(call)),
+        call=call,
+        turn=_turns(host, ops, call),
+        begin=ops.begin,
+        end=ops.end,
+        gpu=first_known(ops.gpu, take(devices.of_call, call, devices.gpus[0])),
+        stream=ops.stream,
+        blocking=_blocking(host, ops, call),
+    )
+
+
+def _blocking(host: Host, ops: Ops, call: Integers) -> Integers:
+    """HIP waits for a copy unless it is within the device, or is asynchronous and uses no pageable memory."""
+    is_async = take(host.calls.is_async, call, True)
+    copies = take(host.has_role(Role.COPY), call, False) & (ops.kind == OpKind.COPY)
+    waits = copies & ~is_async & (ops.on_device != 1)
+    may_wait = copies & (~is_async | (ops.pageable != 0))
+    may_wait |= take(host.has_role(Role.MEMSET), call, False) & ~is_async
+    return np.select([waits, may_wait], [Blocking.YES, Blocking.PRESUMED], Blocking.NO).astype(np.int8)
+
+
+def _turns(host: Host, ops: Ops, call: Integers) -> Integers:
+    """Each op is handed over at some turn within its call. The order in which a queue ran them shows which."""
+    linked = call != NONE
+    turn = np.where(linked, take(host.begin_turn, call), host.turn_at(ops.begin))
+    last_turn = take(host.end_turn, call) - 1
+    if linked.all() and (last_turn == turn).all():
+        return turn
+    queue_or_stream = first_known(ops.queue, first_known(ops.stream, ops.runtime_queue))
+    lane, _ = number_keys(ops.gpu, ops.queue == UNKNOWN, queue_or_stream)
+    as_run = np.argsort(ops.begin, kind="stable")
+    lanes, linked, turn, last_turn = Lanes(lane[as_run]), linked[as_run], turn[as_run], last_turn[as_run]
+
+    linked_turn = np.where(linked, turn, NONE)
+    ahead = take(linked_turn, lanes.greatest_before(linked_turn))
+    turn = np.where(linked, np.clip(ahead, turn, last_turn), turn)
+    behind = lanes.following(among=linked)
+    turn = np.where(linked | (behind == NONE), turn, np.minimum(turn, turn[behind]))
+    result = np.empty_like(turn)
+    result[as_run] = turn
+    return result

@@ -1,0 +1,101 @@
+"""Writes one part of a plan as a whole database, and checks it."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from rocprof_py.errors import CheckFailed
+from rocprof_py.schedule.cutting.plan import DEALT_TABLES, Plan
+from rocprof_py.schedule.sources import attach
+from rocprof_py.store.database import Database
+from rocprof_py.store.schema import create_database
+
+# Every part has all of these, so that it opens alone even if it has no work.
+_OF_THE_TRACE = ("meta_entry", "counter_definition", "diagnostic")
+_OF_A_PROCESS = {"process": "id", "agent": "process_id", "thread": "process_id"}
+_OF_A_PROCESS |= {"stream": "process_id", "clock_pair": "process_id"}
+
+_REFERENCES = {
+    "op": {"api_id": "api_call", "marker_id": "marker"},
+    "api_call": {"parent_id": "api_call", "host_op_id": "host_op"},
+    "marker": {"parent_id": "marker"},
+    "host_op": {"parent_id": "host_op"},
+    "allocation": {"api_id": "api_call", "free_api_id": "api_call"},
+    "counter_value": {"op_id": "op"},
+    "counter_group": {},
+}
+_NOT_STRINGS = ("process_id", "correlation_id", "device_id", "range_id")
+
+_COUNTERS = """
+    INSERT INTO main.counter_value SELECT * FROM source.counter_value
+    WHERE EXISTS (SELECT 1 FROM main.op WHERE id = op_id);
+    INSERT INTO main.counter_group SELECT * FROM source.counter_group
+    WHERE id IN (SELECT group_number FROM main.counter_value)"""
+_PARTIAL_GROUPS = """
+    SELECT count(DISTINCT id) FROM main.counter_group
+    JOIN (SELECT group_number AS id, count(DISTINCT op_id) AS here FROM main.counter_value GROUP BY 1) USING (id)
+    WHERE here < kernels"""
+
+
+def write_part(plan: Plan, part: int, path: Path, meta: dict[str, str]) -> None:
+    with create_database(path) as database:
+        attach(database, plan.source, "source")
+        attach(database, plan.path, "plan")
+        database.execute("BEGIN")
+        _copy_frame(database, plan, meta)
+        _copy_events(database, part)
+        _copy_counters(database)
+        used = " UNION ".join(f"SELECT {column} FROM main.{table}" for table, column in _string_columns(database))
+        database.execute(f"INSERT INTO main.string SELECT * FROM source.string WHERE id IN ({used})")
+        _check(database, plan.op_counts[part], path.name)
+        database.execute("COMMIT")
+
+
+def _copy_frame(database: Database, plan: Plan, meta: dict[str, str]) -> None:
+    for table in _OF_THE_TRACE:
+        database.execute(f"INSERT INTO main.{table} SELECT * FROM source.{table}")
+    for table, column in _OF_A_PROCESS.items():
+        kept = f"{table}.{column} IS NULL OR {plan.conditions.process(f'{table}.{column}')}"
+        database.execute(f"INSERT INTO main.{table} SELECT * FROM source.{table} WHERE {kept}")
+    for entry in meta.items():
+        database.execute("INSERT OR REPLACE INTO main.meta_entry VALUES (?, ?)", entry)
+
+
+def _copy_events(database: Database, part: int) -> None:
+    for table in DEALT_TABLES:
+        rows = f"plan.{table}_part AS dealt CROSS JOIN source.{table} AS kept ON kept.id = dealt.id"
+        database.execute(f"INSERT INTO main.{table} SELECT kept.* FROM {rows} WHERE dealt.part = ?", (part,))
+    # An allocation can outlive the window that has neither of its calls.
+    for column in _REFERENCES["allocation"]:
+        database.execute(f"UPDATE main.allocation SET {column} = NULL WHERE {column} NOT IN (SELECT id FROM api_call)")
+
+
+def _copy_counters(database: Database) -> None:
+    database.execute_script(_COUNTERS)
+    database.execute("DELETE FROM main.diagnostic WHERE code = 'partial_counter_groups'")
+    if count := database.scalar(_PARTIAL_GROUPS):
+        message = "the totals of these counter groups include kernels that this part of the trace does not have"
+        database.insert_row("diagnostic", code="partial_counter_groups", severity="info", count=count, message=message)
+
+
+def _string_columns(database: Database) -> Iterator[tuple[str, str]]:
+    for table, references in _REFERENCES.items():
+        for column in database.columns_of(table):
+            if column.endswith("_id") and column not in (*references, *_NOT_STRINGS):
+                yield table, column
+
+
+def _check(database: Database, planned_ops: int, name: str) -> None:
+    """Nothing in a part may point outside it."""
+    if (ops := database.scalar("SELECT count(*) FROM main.op")) != planned_ops:
+        raise CheckFailed(f"{name} has {ops:,} ops in place of {planned_ops:,}; please report this trace")
+    references = {table: dict(columns) for table, columns in _REFERENCES.items()}
+    for table, column in _string_columns(database):
+        references[table][column] = "string"
+    for table, targets in references.items():
+        dangling = [
+            f"WHEN {column} NOT NULL AND {column} NOT IN (SELECT id FROM main.{target}) THEN '{column}'"
+            for column, target in targets.items()
+        ]
+        sql = f"SELECT CASE {' '.join(dangling)} END AS broken FROM main.{table} WHERE broken NOT NULL LIMIT 1"
+        if column := database.scalar(sql):
+            raise CheckFailed(f"{table}.{column} points to a row that the trace lacks; convert its input again")

@@ -1,0 +1,85 @@
+"""The calls and ops of one process at their scheduled times."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rocprof_py.model.columns import UNKNOWN, Integers
+from rocprof_py.schedule.arrays import NONE, concatenate, find_rows, take
+from rocprof_py.schedule.graph import Graph
+from rocprof_py.schedule.placement import Placement
+from rocprof_py.schedule.records import Calls, Ops
+from rocprof_py.schedule.warp import Warp
+
+Span = tuple[int, int] | None
+
+
+@dataclass
+class Outcome:
+    process_id: int
+    calls: Calls
+    ops: Ops  # barriers too
+    moved_calls: Integers  # rows that differ from the trace
+    moved_ops: Integers
+    host_warp: Warp  # by tid
+    span: Span
+    traced_span: Span
+    gpu_span: Span
+    traced_gpu_span: Span
+
+
+def _span(*parts: Calls | Ops) -> Span:
+    filled = [part for part in parts if len(part.id)]
+    if not filled:
+        return None
+    return min(int(part.begin.min()) for part in filled), max(int(part.end.max()) for part in filled)
+
+
+def outcome_of(graph: Graph, times: Integers, placement: Placement) -> Outcome:
+    work = graph.work
+    on_host = slice(work.first_command_point)
+    host_warp = Warp(np.repeat(work.host.calls.tid, 2), graph.times[on_host], times[on_host])
+    calls = _calls(graph, times[on_host], host_warp)
+
+    begins = work.begin_of(work.command_of_op)
+    working = replace(work.ops, begin=times[begins], end=times[begins + 1], queue=placement.queue[work.command_of_op])
+    ops, traced = concatenate([working, _barriers(graph, times, placement, calls)]), (work.ops, work.barriers)
+    moved = np.zeros(len(ops.id), np.bool_)
+    for column in ("begin", "end", "queue"):
+        moved |= getattr(ops, column) != np.concatenate([getattr(part, column) for part in traced])
+    moved_calls = np.flatnonzero((calls.begin != work.all_calls.begin) | (calls.end != work.all_calls.end))
+    spans = _span(calls, ops), _span(work.all_calls, *traced), _span(working), _span(work.ops)
+    return Outcome(work.process_id, calls, ops, moved_calls, np.flatnonzero(moved), host_warp, *spans)
+
+
+def _calls(graph: Graph, times: Integers, warp: Warp) -> Calls:
+    """The outermost calls are in the graph; those inside them stretch with them."""
+    calls = graph.work.all_calls
+    outermost = find_rows(calls.id, graph.work.host.calls.id)
+    inner = np.ones(len(calls.id), np.bool_)
+    inner[outermost] = False
+    begin, end = np.empty_like(calls.begin), np.empty_like(calls.end)
+    begin[outermost], end[outermost] = times[0::2], times[1::2]
+    begin[inner], end[inner] = warp.intervals(calls.tid[inner], calls.begin[inner], calls.end[inner])
+    return replace(calls, begin=begin, end=end)
+
+
+def _barriers(graph: Graph, times: Integers, placement: Placement, calls: Calls) -> Ops:
+    """A barrier's duration is time spent waiting, so it follows the commands of its stream."""
+    work, barriers = graph.work, graph.work.barriers
+    if not len(barriers.id):
+        return barriers
+    on_gpu = slice(work.first_command_point, None)
+    lane, recorded, predicted = np.repeat(work.stream_of, 2), graph.times[on_gpu], times[on_gpu]
+    known = (lane != NONE) & (recorded > 0)
+    warp = Warp(lane[known], recorded[known], predicted[known])
+    begin, end = warp.intervals(work.stream_of_barrier, barriers.begin, barriers.end)
+
+    call = find_rows(calls.id, barriers.api_id)
+    skew = np.minimum(barriers.begin - take(work.all_calls.begin, call, 0), 0)
+    begin = np.maximum(begin, take(calls.begin, call, 0) + skew)
+    queue = barriers.queue
+    if placement.of_stream is not None:
+        kept = queue if placement is graph.placement else UNKNOWN
+        queue = take(placement.of_stream, work.stream_of_barrier, kept)
+    return replace(barriers, begin=begin, end=np.maximum(begin, end), queue=queue)

@@ -1,0 +1,119 @@
+"""Writes a schedule as an ordinary database."""
+
+import os
+import shutil
+import uuid
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from rocprof_py.files import output_base, staging_folder, with_ending
+from rocprof_py.model.columns import UNKNOWN, Integers, to_arrow
+from rocprof_py.schedule.gaps import Gap, describe_gaps
+from rocprof_py.schedule.outcome import Outcome
+from rocprof_py.schedule.outputs import further_formats, publish_all, write_formats
+from rocprof_py.schedule.records import Records
+from rocprof_py.schedule.sources import attach, refuse_to_replace
+from rocprof_py.store.database import BATCH_ROWS, Database
+from rocprof_py.store.schema import open_for_writing
+from rocprof_py.store.trace import Trace
+
+_MOVE_OP = """
+    UPDATE op SET begin_ns = ?2, end_ns = ?3, queue = ?4,
+        dispatch_ns = dispatch_ns + (?2 - begin_ns), complete_ns = complete_ns + (?3 - end_ns)
+    WHERE id = ?1"""
+_MOVE_COUNTER_READS = """
+    UPDATE counter_value SET (read_begin_ns, read_end_ns) = (
+        SELECT read_begin_ns + (new.begin_ns - old.begin_ns), read_end_ns + (new.end_ns - old.end_ns)
+        FROM main.op AS new JOIN traced.op AS old USING (id) WHERE id = op_id)
+    WHERE read_begin_ns NOT NULL;
+    CREATE TEMP TABLE group_span (id INTEGER PRIMARY KEY, first, last);
+    INSERT INTO group_span SELECT group_number, min(read_begin_ns), max(read_end_ns) FROM counter_value
+    WHERE group_number NOT NULL AND read_begin_ns NOT NULL GROUP BY 1;
+    UPDATE counter_group SET (begin_ns, end_ns) = (SELECT first, last FROM group_span WHERE id = counter_group.id)
+    WHERE id IN (SELECT id FROM group_span)"""
+# Tables outside the graph, with the threads that each row begins and ends on.
+_CARRIED = {
+    "marker": ("tid", "tid"),
+    "host_op": ("tid", "tid"),
+    "allocation": (
+        "(SELECT tid FROM api_call WHERE id = api_id)",
+        "(SELECT tid FROM api_call WHERE id = free_api_id)",
+    ),
+    "stream": ("NULL", "NULL"),
+}
+
+
+def save_prediction(
+    trace: Trace,
+    outcomes: list[Outcome],
+    description: str,
+    gaps: Counter[Gap],
+    base: "str | os.PathLike[str]",
+    formats: str | Iterable[str],
+) -> list[Path]:
+    base, formats = output_base(base), further_formats(formats)
+    target = with_ending(base, ".db")
+    refuse_to_replace(trace, [target])
+    with staging_folder(target) as folder:
+        shutil.copyfile(trace.path, folder / target.name)
+        with open_for_writing(folder / target.name) as database:
+            attach(database, trace.path, "traced")
+            database.execute("BEGIN")
+            records = Records(trace.database)
+            for outcome in outcomes:
+                _move_graph(database, outcome)
+                _move_the_rest(database, records, outcome)
+            if any(len(outcome.moved_ops) for outcome in outcomes):
+                database.execute_script(_MOVE_COUNTER_READS)
+            _mark_as_predicted(database, trace.meta, description, gaps)
+            database.execute("COMMIT")
+        return publish_all(trace, write_formats(folder / base.name, formats), base.parent)
+
+
+def _update(database: Database, sql: str, rows: Integers, *columns: Integers) -> None:
+    for start in range(0, len(rows), BATCH_ROWS):
+        batch = [to_arrow(column[rows[start : start + BATCH_ROWS]]) for column in columns]
+        database.execute_many(sql, pa.Table.from_arrays(batch, [""] * len(batch)))
+
+
+def _move(table: str) -> str:
+    return f"UPDATE {table} SET begin_ns = ?2, end_ns = ?3 WHERE rowid = ?1"
+
+
+def _move_graph(database: Database, outcome: Outcome) -> None:
+    calls, ops = outcome.calls, outcome.ops
+    _update(database, _move("api_call"), outcome.moved_calls, calls.id, calls.begin, calls.end)
+    _update(database, _MOVE_OP, outcome.moved_ops, ops.id, ops.begin, ops.end, ops.queue)
+
+
+def _move_the_rest(database: Database, records: Records, outcome: Outcome) -> None:
+    if not len(outcome.moved_calls):
+        return
+    for table, (begins_on, ends_on) in _CARRIED.items():
+        names = f"rowid AS id, {begins_on} AS begins_on, {ends_on} AS ends_on, begin_ns, end_ns"
+        rows = records.read(table, names, outcome.process_id)
+        begin = outcome.host_warp(rows["begins_on"], rows["begin_ns"])
+        end = outcome.host_warp(rows["ends_on"], rows["end_ns"])
+        in_order = (rows["begin_ns"] != UNKNOWN) & (rows["end_ns"] >= rows["begin_ns"])
+        end = np.where(in_order, np.maximum(begin, end), end)
+        moved = np.flatnonzero((begin != rows["begin_ns"]) | (end != rows["end_ns"]))
+        _update(database, _move(table), moved, rows["id"], begin, end)
+
+
+def _mark_as_predicted(database: Database, meta: dict[str, str], description: str, gaps: Counter[Gap]) -> None:
+    earlier = f"{meta['predicted']}, then " if "predicted" in meta else ""
+    entries = {
+        "predicted": f"{earlier}scheduled {description}",
+        "predicted_from": meta.get("trace_id"),
+        "trace_id": uuid.uuid4().hex,
+    }
+    for entry in entries.items():
+        database.execute("INSERT OR REPLACE INTO meta_entry VALUES (?, ?)", entry)
+    for gap, message in describe_gaps(gaps).items():
+        code = f"schedule_{gap.name.lower()}"
+        database.execute("DELETE FROM diagnostic WHERE code = ?", (code,))
+        database.insert_row("diagnostic", code=code, severity="info", count=gaps[gap], message=message)

@@ -1,0 +1,55 @@
+"""How busy each hardware queue of a schedule is."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from rocprof_py.model.batches import OpKind
+from rocprof_py.model.columns import UNKNOWN, Integers, rows_by_value
+from rocprof_py.schedule.outcome import Outcome
+
+
+class Queue(NamedTuple):
+    process_id: int
+    gpu: int | None
+    queue: int | None  # None: the ops on no hardware queue, which are mostly copies on the copy engines
+
+
+class QueueLoad(NamedTuple):
+    queue: Queue
+    streams: list[int]
+    ops: int
+    busy_ns: int
+    idle_ns: int  # between the first and the last op of its process on its GPU
+
+
+def known(value: int) -> int | None:
+    return None if value == UNKNOWN else value
+
+
+def rows_by_queue(outcome: Outcome) -> Iterator[tuple[Queue, Integers]]:
+    for gpu, on_gpu in rows_by_value(outcome.ops.gpu):
+        for queue, rows in sorted(rows_by_value(outcome.ops.queue[on_gpu]), key=lambda pair: pair[0] == UNKNOWN):
+            yield Queue(outcome.process_id, known(gpu), known(queue)), on_gpu[rows]
+
+
+def queue_loads(outcome: Outcome) -> Iterator[QueueLoad]:
+    """A barrier only waits, so it does not count."""
+    ops = outcome.ops
+    works = ops.kind != OpKind.BARRIER
+    for queue, rows in rows_by_queue(outcome):
+        rows = rows[works[rows]]
+        if not len(rows):
+            continue
+        on_gpu = works & (ops.gpu == ops.gpu[rows[0]])
+        busy = _covered(ops.begin[rows], ops.end[rows])
+        idle = int(ops.end[on_gpu].max() - ops.begin[on_gpu].min()) - busy
+        streams = [stream for stream in np.unique(ops.stream[rows]).tolist() if stream != UNKNOWN]
+        yield QueueLoad(queue, streams, len(rows), busy, idle)
+
+
+def _covered(begin: Integers, end: Integers) -> int:
+    order = np.argsort(begin, kind="stable")
+    reach = np.maximum.accumulate(end[order])
+    return int(reach[-1] - begin[order[0]] - np.maximum(begin[order[1:]] - reach[:-1], 0).sum())

@@ -1,0 +1,63 @@
+"""A schedule's records, one by one in time order."""
+
+import heapq
+from collections.abc import Iterator
+from itertools import repeat
+from operator import attrgetter
+from typing import NamedTuple
+
+import numpy as np
+
+from rocprof_py.model.batches import OpKind
+from rocprof_py.model.columns import Integers
+from rocprof_py.schedule.arrays import select
+from rocprof_py.schedule.names import texts_by_id
+from rocprof_py.schedule.outcome import Outcome
+from rocprof_py.schedule.queues import known
+from rocprof_py.schedule.records import Calls, Ops
+from rocprof_py.store.database import Database
+
+KIND_NAMES = {kind.value: kind.name.lower() for kind in OpKind}
+_BATCH_ROWS = 4096
+
+
+class Record(NamedTuple):
+    kind: str  # call, kernel, copy, memset or barrier
+    name: str | None
+    begin_ns: int
+    end_ns: int
+    id: int  # in the view of its kind
+    process_id: int
+    stream: int | None
+    tid: int | None = None  # of a call
+    gpu: int | None = None  # of an op, as are the rest
+    queue: int | None = None
+    api_id: int | None = None
+
+
+def in_time_order(database: Database, parts: list[tuple[Outcome, Integers | None]]) -> Iterator[Record]:
+    """Each part is an outcome with the rows of the ops that are wanted, or None for all its calls and ops."""
+    sources = []
+    for outcome, rows in parts:
+        whole: list[Calls | Ops] = [outcome.calls, outcome.ops]
+        for table in whole if rows is None else [select(outcome.ops, rows)]:
+            sources.append(_records(database, outcome.process_id, table))
+    yield from heapq.merge(*sources, key=attrgetter("begin_ns"))
+
+
+def _records(database: Database, process_id: int, table: Calls | Ops) -> Iterator[Record]:
+    names = texts_by_id(database, np.unique(table.name_id).tolist())
+    order = np.argsort(table.begin, kind="stable")
+    for start in range(0, len(order), _BATCH_ROWS):
+        batch = select(table, order[start : start + _BATCH_ROWS])
+        shared = [map(names.get, batch.name_id.tolist()), batch.begin.tolist(), batch.end.tolist()]
+        shared += [batch.id.tolist(), repeat(process_id), _values(batch.stream)]
+        if isinstance(batch, Calls):
+            yield from map(Record, repeat("call"), *shared, _values(batch.tid))
+        else:
+            where = map(_values, (batch.gpu, batch.queue, batch.api_id))
+            yield from map(Record, map(KIND_NAMES.__getitem__, batch.kind.tolist()), *shared, repeat(None), *where)
+
+
+def _values(column: Integers) -> Iterator[int | None]:
+    return map(known, column.tolist())

@@ -1,0 +1,86 @@
+"""Changes to a graph: another number of hardware queues, and faster or slower ops."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from rocprof_py.errors import CheckFailed, UsageError
+from rocprof_py.model.batches import OpKind
+from rocprof_py.model.columns import UNKNOWN, Integers
+from rocprof_py.schedule.arrays import concatenate, number_keys, select
+from rocprof_py.schedule.engine import Reason, count_broken, simulate
+from rocprof_py.schedule.graph import Graph
+from rocprof_py.schedule.names import compile_pattern, names_in_use
+from rocprof_py.schedule.placement import Placement, place_by_rule
+from rocprof_py.schedule.records import LATEST_TIME
+from rocprof_py.store.database import Database
+
+
+@dataclass(frozen=True)
+class Speedup:
+    pattern: str
+    factor: float
+    is_of_kernels: bool  # else of copies and memsets
+    name_ids: Integers
+    ops: int
+
+
+def find_speedups(database: Database, factors: Mapping[str, float]) -> list[Speedup]:
+    """Each pattern is searched for in the kernels' names, and if none has it, in those of copies and memsets."""
+    patterns = {pattern: compile_pattern(pattern) for pattern in factors}
+    for pattern, factor in factors.items():
+        if not (math.isfinite(factor) and factor > 0):
+            raise UsageError(f"the speedup of {pattern!r} is {factor:g}; give a factor above 0, as in {pattern}=2")
+    names = names_in_use(database) if factors else []
+    return [_match(names, patterns[pattern], factor) for pattern, factor in factors.items()]
+
+
+def _match(names: list[tuple[int, int, str, int]], pattern: re.Pattern[str], factor: float) -> Speedup:
+    for kinds in ((OpKind.KERNEL,), (OpKind.COPY, OpKind.MEMSET)):
+        found = [(name_id, count) for kind, name_id, name, count in names if kind in kinds and pattern.search(name)]
+        if found:
+            name_ids, counts = np.array(found).T
+            return Speedup(pattern.pattern, factor, OpKind.KERNEL in kinds, name_ids, int(counts.sum()))
+    raise UsageError(f"no kernel, copy or memset matches {pattern.pattern!r}; `rocprof-py stats` lists the names")
+
+
+def predict(graph: Graph, queues: int | None, speedups: list[Speedup]) -> tuple[Integers, Placement]:
+    """The time of every point after the changes, and where the commands then are."""
+    as_traced = graph.replay().times
+    if queues is None and not speedups:
+        return as_traced, graph.placement
+    del as_traced
+    edges, placement = graph.edges, graph.placement
+    if queues is not None:
+        placement = place_by_rule(graph.work, queues)
+        if not _shares_alike(placement, graph.placement):
+            fixed = select(edges, edges.reason != Reason.QUEUE)
+            edges = concatenate([fixed, *graph.rules.queue_edges(placement, graph.placement)])
+            del fixed
+    times = simulate(edges, _delays_after(graph, speedups)).times
+    if broken := count_broken(edges, times):
+        raise CheckFailed(f"the schedule breaks {broken:,} dependencies; please report this trace")
+    return times, placement
+
+
+def _shares_alike(one: Placement, other: Placement) -> bool:
+    """Whether the two differ only in how they number the queues."""
+    if ((one.queue == UNKNOWN) != (other.queue == UNKNOWN)).any():
+        return False
+    pairs = len(number_keys(one.queue, other.queue)[1])
+    return pairs == len(np.unique(one.queue)) == len(np.unique(other.queue))
+
+
+def _delays_after(graph: Graph, speedups: list[Speedup]) -> Integers:
+    """An op's duration is the delay of its end. The first speedup that matches an op counts."""
+    ops, delays = graph.work.ops, graph.delays.copy()
+    for speedup in reversed(speedups):
+        matches = np.isin(ops.name_id, speedup.name_ids) & ((ops.kind == OpKind.KERNEL) == speedup.is_of_kernels)
+        ends = graph.work.end_of(graph.work.command_of_op[matches])
+        if graph.delays[ends].max(initial=0) >= LATEST_TIME * speedup.factor:
+            raise UsageError(f"{speedup.pattern!r} would run for centuries; choose a factor nearer to 1")
+        delays[ends] = np.rint(graph.delays[ends] / speedup.factor)
+    return delays

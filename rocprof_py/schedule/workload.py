@@ -1,0 +1,57 @@
+"""One process as a schedule sees it: calls on threads, commands on streams, and their points in time."""
+
+from functools import cached_property
+
+import numpy as np
+
+from rocprof_py.model.columns import Integers, Mask
+from rocprof_py.schedule.arrays import NONE, Lanes
+from rocprof_py.schedule.commands import list_commands
+from rocprof_py.schedule.devices import Devices
+from rocprof_py.schedule.host import Host
+from rocprof_py.schedule.records import Process
+from rocprof_py.schedule.streams import find_streams
+from rocprof_py.store.database import Database
+
+
+class Workload:
+    """Every call and then every command has two points: an even one for its begin, and the next for its end."""
+
+    def __init__(self, database: Database, process: Process) -> None:
+        self.process_id, self.unusable = process.id, process.unusable
+        self.ops, self.barriers = process.ops, process.barriers
+        self.all_calls = process.calls
+        self.host = Host(process.calls)
+        call_of_op = self.host.outermost(self.ops.api_id)
+        self.devices = Devices(database, self.host, self.ops, call_of_op)
+        self.commands = list_commands(self.host, self.ops, call_of_op, self.devices)
+        self.streams, self.stream_of, self.stream_of_barrier = find_streams(
+            database, process.id, self.host, self.ops, self.barriers, self.commands
+        )
+        self.stream_lanes = Lanes(self.stream_of)
+        self.first_command_point = 2 * len(self.host)
+
+    def begin_of(self, commands: Integers) -> Integers:
+        return self.first_command_point + 2 * commands
+
+    def end_of(self, commands: Integers) -> Integers:
+        return self.begin_of(commands) + 1
+
+    def command_at(self, points: Integers) -> Integers:
+        """The command that each point is of; NONE for a call's point."""
+        return np.where(points >= self.first_command_point, (points - self.first_command_point) // 2, NONE)
+
+    def recorded_times(self) -> Integers:
+        both = self.host.calls, self.commands
+        return np.concatenate([np.column_stack([rows.begin, rows.end]).ravel() for rows in both])
+
+    def recorded_points(self) -> Mask:
+        """Which points are of calls and ops, not of marks."""
+        return np.concatenate([np.ones(self.first_command_point, np.bool_), np.repeat(self.commands.is_op, 2)])
+
+    @cached_property
+    def command_of_op(self) -> Integers:
+        commands = np.flatnonzero(self.commands.is_op)
+        result = np.empty_like(commands)
+        result[self.commands.op[commands]] = commands
+        return result
