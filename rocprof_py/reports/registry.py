@@ -31,6 +31,7 @@ REPORTS: dict[str, Report] = {
     "launches": Report("durations:launches", "each kernel's time in its launch call, queued and running"),
     "gaps": Report("gap_list:gaps", "the longest idle periods, their class and what the host was doing"),
     # Reports on counters and schedules.
+    "critical-path": Report("critical_path:critical_path_report", "what decides when the run ends"),
     # Reports across ranks.
 }
 

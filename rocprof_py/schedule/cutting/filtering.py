@@ -68,7 +68,7 @@ def filter_trace(
     if shard_by is not None:
         _remove_earlier_shards(source, base, set(published))
     parts = [
-        Part([base.parent / path.name for path in paths], contents[index], plan.op_counts[index])
+        Part([base.parent / path.name for path in paths], "; ".join(contents[index].values()), plan.op_counts[index])
         for index, paths in enumerate(staged)
     ]
     return Filtered(parts, plan.assignment.notes)
@@ -84,14 +84,17 @@ def _check_sharding(shard_by: str | None, shards: int | None) -> None:
         raise UsageError(f"cannot write {shards} shards; give 1 or more")
 
 
-def _describe(source: Trace, criteria: Criteria, keys: list[str], shard_by: str | None) -> str:
-    shard = "" if shard_by is None else ", ".join(keys) or "no work"
-    return "; ".join(filter(None, [source.meta.get("part"), str(criteria), shard])) or "everything"
+def _describe(source: Trace, criteria: Criteria, keys: list[str], shard_by: str | None) -> dict[str, str]:
+    """The entries of `meta` that say what a part holds."""
+    entries = {"filter": str(criteria) or "everything"} if str(criteria) or shard_by is None else {}
+    if shard_by is not None:
+        entries["shard"] = ", ".join(keys) or "no work"
+    return {key: "; ".join(filter(None, [source.meta.get(key), text])) for key, text in entries.items()}
 
 
-def _write_parts(plan: Plan, bases: list[Path], contents: list[str], formats: list[str]) -> list[list[Path]]:
+def _write_parts(plan: Plan, bases: list[Path], contents: list[dict[str, str]], formats: list[str]) -> list[list[Path]]:
     def write(index: int) -> list[Path]:
-        meta = {"part": contents[index], "time_base_ns": str(plan.conditions.selection.start_ns)}
+        meta = {**contents[index], "time_base_ns": str(plan.conditions.selection.start_ns)}
         write_part(plan, index, with_ending(bases[index], ".db"), meta)
         return write_formats(bases[index], formats)
 
