@@ -13,13 +13,17 @@ from rocprof_py.version import VERSION as __version__
 if TYPE_CHECKING:
     from rocprof_py.conversion import convert
     from rocprof_py.loading import load
+    from rocprof_py.schedule.cutting.filtering import filter_trace
+    from rocprof_py.schedule.simulation import simulate
     from rocprof_py.store.trace import Trace
 
 # Imported on first use: neither --help nor a profiled script should pay for pandas.
 _HOMES = {
     "Trace": "store.trace",
     "convert": "conversion",
+    "filter_trace": "schedule.cutting.filtering",
     "load": "loading",
+    "simulate": "schedule.simulation",
 }
 
 __all__ = [
@@ -31,7 +35,9 @@ __all__ = [
     "UsageError",
     "__version__",
     "convert",
+    "filter_trace",
     "load",
+    "simulate",
 ]
 
 

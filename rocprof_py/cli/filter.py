@@ -16,13 +16,21 @@ def _numbers(text: str) -> list[int]:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_trace_argument(parser)
-    parser.add_argument("-o", "--output", required=True, metavar="OUT", help="OUT.db, or the folder of the shards")
-    parser.add_argument("--from", dest="begin", metavar="T", help="from this time, such as 20ms since the start")
+    parser.add_argument(
+        "-o", "--output", required=True, metavar="OUT", help="OUT.db, or the folder of the shards"
+    )
+    parser.add_argument(
+        "--from", dest="begin", metavar="T", help="from this time, such as 20ms since the start"
+    )
     parser.add_argument("--to", dest="end", metavar="T", help="up to this time")
-    parser.add_argument("--range", metavar="NAME", help="what happens in, or is launched in, ranges of this name")
+    parser.add_argument(
+        "--range", metavar="NAME", help="what happens in, or is launched in, ranges of this name"
+    )
     parser.add_argument("--kernel", metavar="REGEX", help="only matching kernels, with their launches")
     for name, noun in ("--gpu", "GPUs"), ("--rank", "ranks"):
-        parser.add_argument(name, type=_numbers, action="extend", default=[], metavar="LIST", help=f"only these {noun}")
+        parser.add_argument(
+            name, type=_numbers, action="extend", default=[], metavar="LIST", help=f"only these {noun}"
+        )
     parser.add_argument(
         "--shard-by", choices=("queue", "stream", "gpu", "rank"), help="write OUT/<kind>.<index>.db for each"
     )

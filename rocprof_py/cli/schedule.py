@@ -28,7 +28,9 @@ def _speedup(text: str) -> tuple[str, float]:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_trace_argument(parser)
-    parser.add_argument("--as-traced", action="store_true", help="change nothing; this gives the recorded times")
+    parser.add_argument(
+        "--as-traced", action="store_true", help="change nothing; this gives the recorded times"
+    )
     parser.add_argument("--queues", type=int, metavar="N", help="as if GPU_MAX_HW_QUEUES were N")
     parser.add_argument(
         "--speedup",

@@ -29,7 +29,9 @@ def critical_path_report(database: Database) -> Table:
         for total in sorted(_totals(path.steps.slice(steps[0], len(steps))), key=lambda total: -total[3])
     ]
     hidden = ["rank", "pid"] if len(processes) == 1 else []
-    return Table("Critical path", _COLUMNS, rows, notes=[_MEANING, *path.missing_facts], detail_columns=hidden)
+    return Table(
+        "Critical path", _COLUMNS, rows, notes=[_MEANING, *path.missing_facts], detail_columns=hidden
+    )
 
 
 def _totals(steps: pa.Table) -> Iterator[tuple[Any, ...]]:

@@ -58,7 +58,7 @@ def inverse(order: Integers) -> Integers:
 
 
 def number_keys(*keys: Integers) -> tuple[Integers, Integers]:
-    """A number from 0 for each row's combination of keys, rising with the keys, and each number's first row."""
+    """A number from 0 for each row's keys, rising with them, and the first row of each number."""
     order = np.lexsort(keys[::-1])
     numbers = group_numbers(*(key[order] for key in keys))
     return numbers[inverse(order)], order[np.flatnonzero(np.diff(numbers, prepend=NONE))]

@@ -114,7 +114,7 @@ def _op_commands(host: Host, ops: Ops, call: Integers, devices: Devices) -> Comm
 
 
 def _blocking(host: Host, ops: Ops, call: Integers) -> Integers:
-    """HIP waits for a copy unless it is within the device, or is asynchronous and uses no pageable memory."""
+    """HIP waits for a copy unless it is within the device, or asynchronous with no pageable memory."""
     is_async = take(host.calls.is_async, call, True)
     copies = take(host.has_role(Role.COPY), call, False) & (ops.kind == OpKind.COPY)
     waits = copies & ~is_async & (ops.on_device != 1)
@@ -124,7 +124,7 @@ def _blocking(host: Host, ops: Ops, call: Integers) -> Integers:
 
 
 def _turns(host: Host, ops: Ops, call: Integers) -> Integers:
-    """Each op is handed over at some turn within its call. The order in which a queue ran them shows which."""
+    """Each op is handed over at some turn within its call. The order on its queue shows which."""
     linked = call != NONE
     turn = np.where(linked, take(host.begin_turn, call), host.turn_at(ops.begin))
     last_turn = take(host.end_turn, call) - 1

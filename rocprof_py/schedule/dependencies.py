@@ -102,7 +102,7 @@ class Dependencies:
         return np.where(waits & (take(self.work.stream_of, record) != NONE), record, NONE)
 
     def _fence(self, members: Mask, fences: Integers) -> tuple[Integers, Integers]:
-        """Pairs (member, the next fence), but for members that their stream's order already puts before it."""
+        """Pairs (member, next fence), but for members that their stream already puts before it."""
         lanes, rows = self.work.stream_lanes, np.flatnonzero(members)
         fence = np.append(fences, NONE)[np.searchsorted(fences, rows, "right")]
         following, next_op = lanes.following()[rows], lanes.following(among=self.is_op)[rows]

@@ -16,7 +16,7 @@ _DEVICE_ARGUMENT = re.compile(r"deviceId\W+(\d{1,9})\b")
 
 class Devices:
     def __init__(self, database: Database, host: Host, ops: Ops, call_of_op: Integers) -> None:
-        """`gpus` are those that the process uses; `of_call` is each call's, and is a guess unless `is_sure`."""
+        """`gpus` are those of the process. `of_call` is each call's, and a guess unless `is_sure`."""
         self.gpus: list[int] = np.unique(ops.gpu[ops.gpu != UNKNOWN]).tolist() or [UNKNOWN]
         self.of_call: Integers = np.broadcast_to(np.int64(self.gpus[0]), len(host))
         self.is_sure: Mask = np.broadcast_to(len(self.gpus) == 1, len(host))

@@ -51,7 +51,9 @@ class Edges:
         return len(self.source)
 
 
-def make_edges(reason: Reason, source: Integers, target: Integers, lag: Any = 0, presumed: Any = False) -> Edges:
+def make_edges(
+    reason: Reason, source: Integers, target: Integers, lag: Any = 0, presumed: Any = False
+) -> Edges:
     """`lag` and `presumed` are columns, or one value for all."""
     return Edges(
         source.astype(np.int32),
@@ -106,7 +108,9 @@ def _call(function: str, edges: Edges, point_count: int, *arguments: object) -> 
     if max(point_count, len(edges)) > _MAX_COUNT:
         raise InputError(f"a process has too many records to schedule; {_CUT_IT}")
     columns = pointer(edges.source, np.int32), pointer(edges.target, np.int32), pointer(edges.lag)
-    status = getattr(_library(), function)(ctypes.byref(_Edges(point_count, len(edges), *columns)), *arguments)
+    status = getattr(_library(), function)(
+        ctypes.byref(_Edges(point_count, len(edges), *columns)), *arguments
+    )
     if status:
         error, message = _FAILURES[status]
         raise error(message)
@@ -124,7 +128,9 @@ def calibrate(edges: Edges, recorded: Integers) -> Calibration:
     _call("schedule_calibrate", edges, len(times), pointer(edges.presumed, np.bool_), *outputs)
     dropped = contradicted & edges.presumed
     kept = select(edges, ~dropped) if dropped.any() else edges
-    return Calibration(kept, delays, times, bent=int((contradicted & ~dropped).sum()), dropped=int(dropped.sum()))
+    return Calibration(
+        kept, delays, times, bent=int((contradicted & ~dropped).sum()), dropped=int(dropped.sum())
+    )
 
 
 def simulate(edges: Edges, delays: Integers) -> Simulation:

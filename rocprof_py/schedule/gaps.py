@@ -22,7 +22,10 @@ class Gap(Enum):
     NO_CALL = "op", "without a launch call: each keeps its distance from the op before it"
     NO_FLAGS = "stream", "of unknown flags: taken to wait for the default stream where the times allow"
     NO_DEVICE = "device-wide wait", "for an unknown GPU: taken to wait for every GPU where the times allow"
-    BLIND_HOST_WAIT = "host wait", "for an unknown stream or event: tied to the op that ended last before it did"
+    BLIND_HOST_WAIT = (
+        "host wait",
+        "for an unknown stream or event: tied to the op that ended last before it did",
+    )
     BLIND_STREAM_WAIT = "stream wait", "for an unknown event: no edge, so the time waited stays a fixed delay"
     GRAPH = "graph launch", "without the graph's own edges: its ops keep their recorded order"
     THREADS = "thread", "without locks and joins, which no trace shows: they meet only through the GPU"

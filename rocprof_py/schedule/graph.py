@@ -20,7 +20,9 @@ class Graph:
         self.work = work
         self.rules = Dependencies(work)
         self.placement = traced_placement(work, traced_queues)
-        edges = concatenate([*self.rules.fixed_edges(), *self.rules.queue_edges(self.placement, self.placement)])
+        edges = concatenate(
+            [*self.rules.fixed_edges(), *self.rules.queue_edges(self.placement, self.placement)]
+        )
         calibration = calibrate(edges, work.recorded_times())
         self.edges, self.delays, self.times = calibration.edges, calibration.delays, calibration.times
         self.gaps: Counter[Gap] = find_gaps(self.rules, self.placement, calibration)
@@ -28,7 +30,9 @@ class Graph:
     def replay(self) -> Simulation:
         """Simulate with nothing changed, which must give every recorded time."""
         simulation = simulate(self.edges, self.delays)
-        wrong = np.count_nonzero((simulation.times != self.work.recorded_times()) & self.work.recorded_points())
+        wrong = np.count_nonzero(
+            (simulation.times != self.work.recorded_times()) & self.work.recorded_points()
+        )
         if wrong:
             raise CheckFailed(f"replay as traced missed {wrong:,} recorded times; please report this trace")
         return simulation

@@ -42,7 +42,9 @@ def outcome_of(graph: Graph, times: Integers, placement: Placement) -> Outcome:
     calls = _calls(graph, times[on_host], host_warp)
 
     begins = work.begin_of(work.command_of_op)
-    working = replace(work.ops, begin=times[begins], end=times[begins + 1], queue=placement.queue[work.command_of_op])
+    working = replace(
+        work.ops, begin=times[begins], end=times[begins + 1], queue=placement.queue[work.command_of_op]
+    )
     ops, traced = concatenate([working, _barriers(graph, times, placement, calls)]), (work.ops, work.barriers)
     moved = np.zeros(len(ops.id), np.bool_)
     for column in ("begin", "end", "queue"):

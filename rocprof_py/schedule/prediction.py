@@ -1,22 +1,18 @@
 """Writes a schedule as an ordinary database."""
 
-import os
 import shutil
 import uuid
 from collections import Counter
-from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
-from rocprof_py.files import output_base, staging_folder, with_ending
 from rocprof_py.model.columns import UNKNOWN, Integers, to_arrow
 from rocprof_py.schedule.gaps import Gap, describe_gaps
 from rocprof_py.schedule.outcome import Outcome
-from rocprof_py.schedule.outputs import further_formats, publish_all, write_formats
 from rocprof_py.schedule.records import Records
-from rocprof_py.schedule.sources import attach, refuse_to_replace
+from rocprof_py.schedule.sources import attach
 from rocprof_py.store.database import BATCH_ROWS, Database
 from rocprof_py.store.schema import open_for_writing
 from rocprof_py.store.trace import Trace
@@ -33,7 +29,8 @@ _MOVE_COUNTER_READS = """
     CREATE TEMP TABLE group_span (id INTEGER PRIMARY KEY, first, last);
     INSERT INTO group_span SELECT group_number, min(read_begin_ns), max(read_end_ns) FROM counter_value
     WHERE group_number NOT NULL AND read_begin_ns NOT NULL GROUP BY 1;
-    UPDATE counter_group SET (begin_ns, end_ns) = (SELECT first, last FROM group_span WHERE id = counter_group.id)
+    UPDATE counter_group
+    SET (begin_ns, end_ns) = (SELECT first, last FROM group_span WHERE id = counter_group.id)
     WHERE id IN (SELECT id FROM group_span)"""
 # Tables outside the graph, with the threads that each row begins and ends on.
 _CARRIED = {
@@ -47,31 +44,21 @@ _CARRIED = {
 }
 
 
-def save_prediction(
-    trace: Trace,
-    outcomes: list[Outcome],
-    description: str,
-    gaps: Counter[Gap],
-    base: "str | os.PathLike[str]",
-    formats: str | Iterable[str],
-) -> list[Path]:
-    base, formats = output_base(base), further_formats(formats)
-    target = with_ending(base, ".db")
-    refuse_to_replace(trace, [target])
-    with staging_folder(target) as folder:
-        shutil.copyfile(trace.path, folder / target.name)
-        with open_for_writing(folder / target.name) as database:
-            attach(database, trace.path, "traced")
-            database.execute("BEGIN")
-            records = Records(trace.database)
-            for outcome in outcomes:
-                _move_graph(database, outcome)
-                _move_the_rest(database, records, outcome)
-            if any(len(outcome.moved_ops) for outcome in outcomes):
-                database.execute_script(_MOVE_COUNTER_READS)
-            _mark_as_predicted(database, trace.meta, description, gaps)
-            database.execute("COMMIT")
-        return publish_all(trace, write_formats(folder / base.name, formats), base.parent)
+def write_prediction(
+    path: Path, trace: Trace, outcomes: list[Outcome], description: str, gaps: Counter[Gap]
+) -> None:
+    shutil.copyfile(trace.path, path)
+    with open_for_writing(path) as database:
+        attach(database, trace.path, "traced")
+        database.execute("BEGIN")
+        records = Records(trace.database)
+        for outcome in outcomes:
+            _move_graph(database, outcome)
+            _move_the_rest(database, records, outcome)
+        if any(len(outcome.moved_ops) for outcome in outcomes):
+            database.execute_script(_MOVE_COUNTER_READS)
+        _mark_as_predicted(database, trace.meta, description, gaps)
+        database.execute("COMMIT")
 
 
 def _update(database: Database, sql: str, rows: Integers, *columns: Integers) -> None:
@@ -104,7 +91,9 @@ def _move_the_rest(database: Database, records: Records, outcome: Outcome) -> No
         _update(database, _move(table), moved, rows["id"], begin, end)
 
 
-def _mark_as_predicted(database: Database, meta: dict[str, str], description: str, gaps: Counter[Gap]) -> None:
+def _mark_as_predicted(
+    database: Database, meta: dict[str, str], description: str, gaps: Counter[Gap]
+) -> None:
     earlier = f"{meta['predicted']}, then " if "predicted" in meta else ""
     entries = {
         "predicted": f"{earlier}scheduled {description}",

@@ -30,7 +30,9 @@ def known(value: int) -> int | None:
 
 def rows_by_queue(outcome: Outcome) -> Iterator[tuple[Queue, Integers]]:
     for gpu, on_gpu in rows_by_value(outcome.ops.gpu):
-        for queue, rows in sorted(rows_by_value(outcome.ops.queue[on_gpu]), key=lambda pair: pair[0] == UNKNOWN):
+        for queue, rows in sorted(
+            rows_by_value(outcome.ops.queue[on_gpu]), key=lambda pair: pair[0] == UNKNOWN
+        ):
             yield Queue(outcome.process_id, known(gpu), known(queue)), on_gpu[rows]
 
 

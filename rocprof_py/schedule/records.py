@@ -119,8 +119,8 @@ class Records:
 
     def _read_ops(self, process_id: int) -> Ops:
         names = f"""
-            id, kind, begin_ns AS "begin", end_ns AS "end", name_id, gpu, queue, runtime_queue, stream, api_id,
-            direction_id = {self._string_id("DtoD")} AS on_device,
+            id, kind, begin_ns AS "begin", end_ns AS "end", name_id, gpu, queue, runtime_queue, stream,
+            api_id, direction_id = {self._string_id("DtoD")} AS on_device,
             {self._string_id("pageable")} IN (src_type_id, dst_type_id) AS pageable"""
         return Ops(**self.read("op", names, process_id))
 

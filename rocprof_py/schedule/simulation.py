@@ -10,21 +10,23 @@ from rocprof_py.schedule.gaps import Gap, describe_gaps
 from rocprof_py.schedule.graph import graphs
 from rocprof_py.schedule.outcome import Outcome, Span, outcome_of
 from rocprof_py.schedule.placement import DEFAULT_QUEUE_LIMIT
-from rocprof_py.schedule.prediction import save_prediction
+from rocprof_py.schedule.prediction import write_prediction
 from rocprof_py.schedule.queues import Queue, QueueLoad, queue_loads, rows_by_queue
 from rocprof_py.schedule.records import Records
-from rocprof_py.schedule.sources import TraceSource, as_trace
+from rocprof_py.schedule.sources import TraceSource, as_trace, write_files
 from rocprof_py.schedule.time_order import Record, in_time_order
 from rocprof_py.schedule.what_if import Speedup, find_speedups, predict
 from rocprof_py.store.trace import Trace
 from rocprof_py.text import counted
 
 _ASSUMPTIONS = (
-    "Contention for compute units, caches and memory is ignored: an op lasts as long whatever runs beside it.",
+    "Contention for compute units, caches and memory is ignored: ops never slow each other down.",
     "A hardware queue runs one op at a time, in the order of submission; copy engines are never short.",
     "The host makes the same calls in the same time. Only calls that wait for the GPU stretch or shrink.",
 )
-_COUNTERS_DISTORT = "The run read counters, which delays kernels and in serial mode parts them; trace without."
+_COUNTERS_DISTORT = (
+    "The run read counters, which delays kernels and in serial mode parts them; trace without."
+)
 
 
 class Schedule:
@@ -97,7 +99,11 @@ class Schedule:
 
     def save(self, base: "str | os.PathLike[str]", formats: str | Iterable[str] = "db") -> list[Path]:
         """Write BASE.db, marked as predicted, and any other formats. Returns the paths."""
-        return save_prediction(self.trace, self._outcomes, self.description, self._gaps, base, formats)
+
+        def build(path: Path) -> None:
+            write_prediction(path, self.trace, self._outcomes, self.description, self._gaps)
+
+        return write_files(build, base, formats, self.trace)
 
 
 def _length(spans: Iterable[Span]) -> int:

@@ -1,11 +1,11 @@
-"""The trace that a schedule or a filter starts from."""
+"""The trace that a schedule or a filter starts from, and the files that it ends in."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TypeAlias
 
-from rocprof_py.errors import UsageError
+from rocprof_py.conversion import PathName, write_outputs
 from rocprof_py.loading import load
 from rocprof_py.store.database import Database
 from rocprof_py.store.trace import Trace
@@ -17,13 +17,14 @@ def as_trace(source: TraceSource) -> Trace:
     return source if isinstance(source, Trace) else load(source)
 
 
-def refuse_to_replace(trace: Trace, outputs: Iterable[Path]) -> None:
-    source = Path(trace.source)
-    for output in outputs:
-        if output.is_file() and source.is_file() and output.samefile(source):
-            raise UsageError(f"the output would replace the input {source}; choose another name with -o")
-        if output.is_dir() and output.suffix == ".db":
-            raise UsageError(f"{output} is a folder; choose another name with -o")
+def write_files(
+    build_database: Callable[[Path], None], output: PathName, formats: str | Iterable[str], source: Trace
+) -> list[Path]:
+    """Write a database and its other formats, but never over the file that `source` came from."""
+    inputs = [path for path in [Path(source.source)] if os.path.exists(path)]
+    written = write_outputs(build_database, output, formats, inputs=inputs)
+    written.trace.close()
+    return list(written.paths)
 
 
 def attach(database: Database, path: Path, name: str) -> None:

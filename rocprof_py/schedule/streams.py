@@ -84,13 +84,17 @@ def find_streams(
     stream_of_command = np.full(len(commands), NONE)
     stream_of_command[members] = numbered[: len(members)]
 
-    first_command = np.where(first_rows < len(members), take(members, np.minimum(first_rows, len(members) - 1)), NONE)
+    first_command = np.where(
+        first_rows < len(members), take(members, np.minimum(first_rows, len(members) - 1)), NONE
+    )
     first_use = take(host.calls.begin, take(commands.call, first_command), UNKNOWN)
     first_use = first_known(first_use, take(commands.begin, first_command, 0))
     next_op = take(Lanes(stream_of_command).following(among=commands.is_op), first_command)
     use_first = take(commands.is_op, first_command, True) | (next_op == NONE)
     basis, number = basis[first_rows], number[first_rows]
-    row = np.where((basis == Basis.STREAM) & (number != DEFAULT_STREAM), find_rows(listed["stream"], number), NONE)
+    row = np.where(
+        (basis == Basis.STREAM) & (number != DEFAULT_STREAM), find_rows(listed["stream"], number), NONE
+    )
     streams = Streams(
         basis=basis,
         number=number,

@@ -31,7 +31,9 @@ def summary_table(schedule: Schedule) -> Table:
     ]
     notes = [_gpu_span(schedule)] if loads else []
     if any(load.queue.queue is None for load in loads):
-        notes.append("A row without a queue is work on no hardware queue, such as copies on the copy engines.")
+        notes.append(
+            "A row without a queue is work on no hardware queue, such as copies on the copy engines."
+        )
     notes += [*notices(database), "The model's assumptions:", *_bullets(schedule.assumptions)]
     if schedule.missing_facts:
         notes += ["Where the trace lacks the facts:", *_bullets(schedule.missing_facts)]
@@ -50,7 +52,7 @@ def _compared(predicted: int, traced: int) -> str:
 
 def _title(schedule: Schedule) -> str:
     if schedule.is_as_traced:
-        return f"Predicted run time as traced: {duration(schedule.run_ns)}; every recorded time is reproduced exactly"
+        return f"Predicted run time as traced: {duration(schedule.run_ns)}; all times are exactly as recorded"
     return f"Predicted run time {schedule.description}: {_compared(schedule.run_ns, schedule.traced_run_ns)}"
 
 

@@ -56,7 +56,9 @@ def _records(database: Database, process_id: int, table: Calls | Ops) -> Iterato
             yield from map(Record, repeat("call"), *shared, _values(batch.tid))
         else:
             where = map(_values, (batch.gpu, batch.queue, batch.api_id))
-            yield from map(Record, map(KIND_NAMES.__getitem__, batch.kind.tolist()), *shared, repeat(None), *where)
+            yield from map(
+                Record, map(KIND_NAMES.__getitem__, batch.kind.tolist()), *shared, repeat(None), *where
+            )
 
 
 def _values(column: Integers) -> Iterator[int | None]:

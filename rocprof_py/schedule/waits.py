@@ -38,7 +38,9 @@ def _waits(graph: Graph) -> Iterator[Integers]:
         call_ids = work.host.calls.id[commands.call[waits]]
         return np.column_stack([work.ops.id[commands.op[awaited]], call_ids, waiting_ids])
 
-    waits = np.flatnonzero(take(work.host.has_role(*_SYNCHRONIZING), commands.call, False) & (last_op != NONE))
+    waits = np.flatnonzero(
+        take(work.host.has_role(*_SYNCHRONIZING), commands.call, False) & (last_op != NONE)
+    )
     # A device-wide wait has a mark for each GPU that it may be for.
     waits = waits[np.lexsort((commands.end[last_op[waits]], commands.call[waits]))]
     waits = np.sort(waits[np.diff(commands.call[waits], append=NONE) != 0])

@@ -29,22 +29,28 @@ class Speedup:
 
 
 def find_speedups(database: Database, factors: Mapping[str, float]) -> list[Speedup]:
-    """Each pattern is searched for in the kernels' names, and if none has it, in those of copies and memsets."""
+    """A pattern is searched for in the names of kernels, and failing that of copies and memsets."""
     patterns = {pattern: compile_pattern(pattern) for pattern in factors}
     for pattern, factor in factors.items():
         if not (math.isfinite(factor) and factor > 0):
-            raise UsageError(f"the speedup of {pattern!r} is {factor:g}; give a factor above 0, as in {pattern}=2")
+            raise UsageError(
+                f"the speedup of {pattern!r} is {factor:g}; give a factor above 0, as in {pattern}=2"
+            )
     names = names_in_use(database) if factors else []
     return [_match(names, patterns[pattern], factor) for pattern, factor in factors.items()]
 
 
 def _match(names: list[tuple[int, int, str, int]], pattern: re.Pattern[str], factor: float) -> Speedup:
     for kinds in ((OpKind.KERNEL,), (OpKind.COPY, OpKind.MEMSET)):
-        found = [(name_id, count) for kind, name_id, name, count in names if kind in kinds and pattern.search(name)]
+        found = [
+            (name_id, count) for kind, name_id, name, count in names if kind in kinds and pattern.search(name)
+        ]
         if found:
             name_ids, counts = np.array(found).T
             return Speedup(pattern.pattern, factor, OpKind.KERNEL in kinds, name_ids, int(counts.sum()))
-    raise UsageError(f"no kernel, copy or memset matches {pattern.pattern!r}; `rocprof-py stats` lists the names")
+    raise UsageError(
+        f"no kernel, copy or memset matches {pattern.pattern!r}; `rocprof-py stats` lists the names"
+    )
 
 
 def predict(graph: Graph, queues: int | None, speedups: list[Speedup]) -> tuple[Integers, Placement]:
@@ -78,7 +84,9 @@ def _delays_after(graph: Graph, speedups: list[Speedup]) -> Integers:
     """An op's duration is the delay of its end. The first speedup that matches an op counts."""
     ops, delays = graph.work.ops, graph.delays.copy()
     for speedup in reversed(speedups):
-        matches = np.isin(ops.name_id, speedup.name_ids) & ((ops.kind == OpKind.KERNEL) == speedup.is_of_kernels)
+        matches = np.isin(ops.name_id, speedup.name_ids) & (
+            (ops.kind == OpKind.KERNEL) == speedup.is_of_kernels
+        )
         ends = graph.work.end_of(graph.work.command_of_op[matches])
         if graph.delays[ends].max(initial=0) >= LATEST_TIME * speedup.factor:
             raise UsageError(f"{speedup.pattern!r} would run for centuries; choose a factor nearer to 1")

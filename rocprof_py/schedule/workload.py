@@ -15,7 +15,7 @@ from rocprof_py.store.database import Database
 
 
 class Workload:
-    """Every call and then every command has two points: an even one for its begin, and the next for its end."""
+    """Each call and then each command has two points: an even one for its begin, the next for its end."""
 
     def __init__(self, database: Database, process: Process) -> None:
         self.process_id, self.unusable = process.id, process.unusable
@@ -47,7 +47,9 @@ class Workload:
 
     def recorded_points(self) -> Mask:
         """Which points are of calls and ops, not of marks."""
-        return np.concatenate([np.ones(self.first_command_point, np.bool_), np.repeat(self.commands.is_op, 2)])
+        return np.concatenate(
+            [np.ones(self.first_command_point, np.bool_), np.repeat(self.commands.is_op, 2)]
+        )
 
     @cached_property
     def command_of_op(self) -> Integers:

@@ -56,7 +56,9 @@ class Conditions:
             untimed = "(op.begin_ns IS NULL OR op.end_ns IS NULL)"
             conditions.append(f"(({self.selection.has_op}) OR ({untimed} AND {self._in_selection('call')}))")
         if self._kernel_names is not None:
-            conditions.append(f"op.kind = {OpKind.KERNEL:d} AND op.name_id IN ({_listed(self._kernel_names)})")
+            conditions.append(
+                f"op.kind = {OpKind.KERNEL:d} AND op.name_id IN ({_listed(self._kernel_names)})"
+            )
         if self._criteria.gpus:
             conditions.append(f"op.gpu IN ({_listed(self._criteria.gpus)})")
         return " AND ".join(conditions)
@@ -93,7 +95,9 @@ def _listed(numbers: Collection[int]) -> str:
 
 def _kernel_name_ids(database: Database, pattern: str) -> list[int]:
     search = compile_pattern(pattern).search
-    found = [name_id for kind, name_id, name, _ in names_in_use(database) if kind == OpKind.KERNEL and search(name)]
+    found = [
+        name_id for kind, name_id, name, _ in names_in_use(database) if kind == OpKind.KERNEL and search(name)
+    ]
     if not found:
         raise UsageError(f"no kernel matches {pattern!r}; `rocprof-py stats` lists the names")
     return found
@@ -103,5 +107,9 @@ def _require_known(database: Database, noun: str, wanted: Collection[int], sql: 
     known = {number for (number,) in database.rows(sql) if number is not None} if wanted else set()
     for number in wanted:
         if number not in known:
-            cure = f"choose from {_listed(sorted(known))}" if known else "it numbers none, so filter by something else"
+            cure = (
+                f"choose from {_listed(sorted(known))}"
+                if known
+                else "it numbers none, so filter by something else"
+            )
             raise UsageError(f"the trace has no {noun} {number}; {cure}")

@@ -2,20 +2,21 @@
 
 import os
 import re
-import shutil
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
-from rocprof_py.errors import UsageError
-from rocprof_py.files import output_base, staging_folder, with_ending
+from rocprof_py.errors import OutputError, UsageError
+from rocprof_py.exporters import check_formats
+from rocprof_py.files import output_base, publish, staging_folder, with_ending
 from rocprof_py.schedule.cutting.criteria import Conditions, Criteria
 from rocprof_py.schedule.cutting.keys import SHARD_KINDS
 from rocprof_py.schedule.cutting.part import write_part
 from rocprof_py.schedule.cutting.plan import Plan
-from rocprof_py.schedule.outputs import further_formats, publish_all, write_formats
-from rocprof_py.schedule.sources import TraceSource, as_trace, refuse_to_replace
+from rocprof_py.schedule.sources import TraceSource, as_trace, write_files
 from rocprof_py.store.trace import Trace
 
 _MAX_WORKERS = 8
@@ -54,22 +55,26 @@ def filter_trace(
     regular expression. `shard_by` is "queue", "stream", "gpu" or "rank"; without `shards`, each gets a file.
     """
     _check_sharding(shard_by, shards)
-    formats, source = further_formats(formats), as_trace(trace)
+    formats, source = check_formats(formats), as_trace(trace)
     criteria = Criteria(begin, end, range_name, kernel, gpus, ranks)
     conditions = Conditions(source.database, criteria)
     base = output_base(output) if shard_by is None else Path(output) / shard_by
-    refuse_to_replace(source, [with_ending(base, ".db")])
-    with staging_folder(with_ending(base, ".db")) as scratch:
+    with staging_folder(base) as scratch:
         plan = Plan(scratch / "plan", source.path, conditions, shard_by, shards)
         contents = [_describe(source, criteria, keys, shard_by) for keys in plan.assignment.contents]
-        names = [base.name] if shard_by is None else [f"{shard_by}.{index}" for index in range(len(contents))]
-        staged = _write_parts(plan, [scratch / name for name in names], contents, formats)
-        published = publish_all(source, [path for paths in staged for path in paths], base.parent)
-    if shard_by is not None:
-        _remove_earlier_shards(source, base, set(published))
+
+        def write(index: int, name: Path) -> list[Path]:
+            meta = {**contents[index], "time_base_ns": str(conditions.selection.start_ns)}
+            return write_files(
+                partial(write_part, plan, index, meta), with_ending(name, ".db"), formats, source
+            )
+
+        if shard_by is None:
+            written = [write(0, base)]
+        else:
+            written = _replace_shards(source, base, _in_parallel(write, scratch / shard_by, len(contents)))
     parts = [
-        Part([base.parent / path.name for path in paths], "; ".join(contents[index].values()), plan.op_counts[index])
-        for index, paths in enumerate(staged)
+        Part(paths, "; ".join(contents[i].values()), plan.op_counts[i]) for i, paths in enumerate(written)
     ]
     return Filtered(parts, plan.assignment.notes)
 
@@ -92,26 +97,25 @@ def _describe(source: Trace, criteria: Criteria, keys: list[str], shard_by: str 
     return {key: "; ".join(filter(None, [source.meta.get(key), text])) for key, text in entries.items()}
 
 
-def _write_parts(plan: Plan, bases: list[Path], contents: list[dict[str, str]], formats: list[str]) -> list[list[Path]]:
-    def write(index: int) -> list[Path]:
-        meta = {**contents[index], "time_base_ns": str(plan.conditions.selection.start_ns)}
-        write_part(plan, index, with_ending(bases[index], ".db"), meta)
-        return write_formats(bases[index], formats)
-
+def _in_parallel(write: Callable[[int, Path], list[Path]], base: Path, count: int) -> list[list[Path]]:
     # SQLite and the timeline writers let go of the interpreter's lock, so threads do.
     pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_WORKERS))
     try:
-        return list(pool.map(write, range(len(bases))))
+        return list(pool.map(write, range(count), [with_ending(base, f".{index}") for index in range(count)]))
     finally:
         pool.shutdown(cancel_futures=True)
 
 
-def _remove_earlier_shards(source: Trace, base: Path, current: set[Path]) -> None:
-    """Shards of another run, left beside these, would pass for a part of this one."""
+def _replace_shards(source: Trace, base: Path, staged: list[list[Path]]) -> list[list[Path]]:
+    """An earlier set of the same kind goes, since its files would pass for a part of this one."""
     is_shard = re.compile(rf"{base.name}\.\d+\.(db|parquet|(json|pftrace)(\.gz)?|(\w+\.)?csv)").fullmatch
-    for path in base.parent.iterdir():
-        if is_shard(path.name) and path not in current and path.resolve() != Path(source.source).resolve():
-            if path.is_dir() and not path.is_symlink():
-                shutil.rmtree(path)
-            else:
-                path.unlink()
+    earlier = [path for path in base.parent.iterdir() if is_shard(path.name)]
+    if Path(source.source).resolve() in [path.resolve() for path in earlier]:
+        raise OutputError(
+            f"the shards would replace the input {source.source}; choose another folder with -o"
+        )
+    for path in earlier:
+        path.rename(staged[0][0].with_name(f"earlier.{path.name}"))
+    for path in chain.from_iterable(staged):
+        publish(path, base.parent / path.name)
+    return [[base.parent / path.name for path in paths] for paths in staged]

@@ -51,7 +51,9 @@ def assign(
     if shard_by is None:
         return Assignment(dict.fromkeys(origins, 0), dict.fromkeys(processes, 0), [[]], [])
     key_of = _KEYS[shard_by](origins, processes)
-    home_keys = {process: _rank_key(process, facts) for process, facts in processes.items() if shard_by == "rank"}
+    home_keys = {
+        process: _rank_key(process, facts) for process, facts in processes.items() if shard_by == "rank"
+    }
     loads = Counter(dict.fromkeys(home_keys.values(), 0))
     for origin, key in key_of.items():
         loads[key] += origins[origin]
@@ -77,7 +79,9 @@ def _order(key: Key) -> tuple[Any, ...]:
 def _deal(loads: Counter[Key], count: int) -> dict[Key, int]:
     """In order while there are shards enough; else the largest first, each to the emptiest shard."""
     if count > MAX_SHARDS:
-        raise UsageError(f"that makes {count:,} shards and the limit is {MAX_SHARDS:,}; give fewer with --shards")
+        raise UsageError(
+            f"that makes {count:,} shards and the limit is {MAX_SHARDS:,}; give fewer with --shards"
+        )
     keys = sorted(loads, key=_order)
     if len(keys) <= count:
         return {key: part for part, key in enumerate(keys)}
@@ -104,7 +108,7 @@ def _runtime_queue_key(origin: Origin) -> Key | None:
 
 
 def _by_lane(origins: Counter[Origin], *ways: Callable[[Origin], Key | None]) -> dict[Origin, Key]:
-    """By the first way. An op that lacks it follows the ops that it shares another with; barriers make no key."""
+    """By the first way. An op that lacks it follows those that it shares another with. Barriers add no key."""
     wanted, *others = ways
     companions: dict[Key | None, Counter[Key]] = defaultdict(Counter)
     for origin, count in origins.items():
@@ -138,7 +142,9 @@ _KEYS: dict[str, Callable[[Counter[Origin], dict[int, ProcessFacts]], dict[Origi
     "queue": lambda origins, _: _by_lane(origins, _queue_key, _stream_key, _runtime_queue_key),
     "stream": lambda origins, _: _by_lane(origins, _stream_key, _runtime_queue_key, _queue_key),
     "gpu": _by_gpu,
-    "rank": lambda origins, facts: {each: _rank_key(each.process_id, facts[each.process_id]) for each in origins},
+    "rank": lambda origins, facts: {
+        each: _rank_key(each.process_id, facts[each.process_id]) for each in origins
+    },
 }
 SHARD_KINDS = tuple(_KEYS)
 
@@ -164,4 +170,7 @@ def _notes(shard_by: str, loads: Counter[Key]) -> list[str]:
     for key, load in loads.items():
         if key.noun.lower() != shard_by and load:
             stand_ins["GPU" if key.number is None and key.noun != "process" else key.noun] += load
-    return [f"Ops without a recorded {shard_by} are dealt by {noun}: {count:,}." for noun, count in stand_ins.items()]
+    return [
+        f"Ops without a recorded {shard_by} are dealt by {noun}: {count:,}."
+        for noun, count in stand_ins.items()
+    ]

@@ -32,11 +32,12 @@ _COUNTERS = """
     WHERE id IN (SELECT group_number FROM main.counter_value)"""
 _PARTIAL_GROUPS = """
     SELECT count(DISTINCT id) FROM main.counter_group
-    JOIN (SELECT group_number AS id, count(DISTINCT op_id) AS here FROM main.counter_value GROUP BY 1) USING (id)
+    JOIN (SELECT group_number AS id, count(DISTINCT op_id) AS here FROM main.counter_value GROUP BY 1)
+        USING (id)
     WHERE here < kernels"""
 
 
-def write_part(plan: Plan, part: int, path: Path, meta: dict[str, str]) -> None:
+def write_part(plan: Plan, part: int, meta: dict[str, str], path: Path) -> None:
     with create_database(path) as database:
         attach(database, plan.source, "source")
         attach(database, plan.path, "plan")
@@ -44,7 +45,9 @@ def write_part(plan: Plan, part: int, path: Path, meta: dict[str, str]) -> None:
         _copy_frame(database, plan, meta)
         _copy_events(database, part)
         _copy_counters(database)
-        used = " UNION ".join(f"SELECT {column} FROM main.{table}" for table, column in _string_columns(database))
+        used = " UNION ".join(
+            f"SELECT {column} FROM main.{table}" for table, column in _string_columns(database)
+        )
         database.execute(f"INSERT INTO main.string SELECT * FROM source.string WHERE id IN ({used})")
         _check(database, plan.op_counts[part], path.name)
         database.execute("COMMIT")
@@ -66,15 +69,21 @@ def _copy_events(database: Database, part: int) -> None:
         database.execute(f"INSERT INTO main.{table} SELECT kept.* FROM {rows} WHERE dealt.part = ?", (part,))
     # An allocation can outlive the window that has neither of its calls.
     for column in _REFERENCES["allocation"]:
-        database.execute(f"UPDATE main.allocation SET {column} = NULL WHERE {column} NOT IN (SELECT id FROM api_call)")
+        database.execute(
+            f"UPDATE main.allocation SET {column} = NULL WHERE {column} NOT IN (SELECT id FROM api_call)"
+        )
 
 
 def _copy_counters(database: Database) -> None:
     database.execute_script(_COUNTERS)
     database.execute("DELETE FROM main.diagnostic WHERE code = 'partial_counter_groups'")
     if count := database.scalar(_PARTIAL_GROUPS):
-        message = "the totals of these counter groups include kernels that this part of the trace does not have"
-        database.insert_row("diagnostic", code="partial_counter_groups", severity="info", count=count, message=message)
+        message = (
+            "the totals of these counter groups include kernels that this part of the trace does not have"
+        )
+        database.insert_row(
+            "diagnostic", code="partial_counter_groups", severity="info", count=count, message=message
+        )
 
 
 def _string_columns(database: Database) -> Iterator[tuple[str, str]]:
@@ -96,6 +105,10 @@ def _check(database: Database, planned_ops: int, name: str) -> None:
             f"WHEN {column} NOT NULL AND {column} NOT IN (SELECT id FROM main.{target}) THEN '{column}'"
             for column, target in targets.items()
         ]
-        sql = f"SELECT CASE {' '.join(dangling)} END AS broken FROM main.{table} WHERE broken NOT NULL LIMIT 1"
+        sql = (
+            f"SELECT CASE {' '.join(dangling)} END AS broken FROM main.{table} WHERE broken NOT NULL LIMIT 1"
+        )
         if column := database.scalar(sql):
-            raise CheckFailed(f"{table}.{column} points to a row that the trace lacks; convert its input again")
+            raise CheckFailed(
+                f"{table}.{column} points to a row that the trace lacks; convert its input again"
+            )

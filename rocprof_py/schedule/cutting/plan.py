@@ -34,7 +34,9 @@ _STRAY_OP = f"""
 
 
 class Plan:
-    def __init__(self, path: Path, source: Path, conditions: Conditions, shard_by: str | None, shards: int | None):
+    def __init__(
+        self, path: Path, source: Path, conditions: Conditions, shard_by: str | None, shards: int | None
+    ):
         self.path, self.source, self.conditions = path, source, conditions
         with open_for_writing(path) as self._database:
             attach(self._database, source, "source")
@@ -63,11 +65,14 @@ class Plan:
         sql = f"SELECT {_ORIGIN_OF_OP}, count(*) FROM {OPS_AND_CALLS} WHERE {kept} GROUP BY 1, 2, 3, 4, 5, 6"
         origins = Counter({Origin(*row[:-1]): row[-1] for row in database.rows(sql)})
         sql = f"SELECT id, host, rank, pid FROM process WHERE {self.conditions.process('process.id')}"
-        assignment = assign(shard_by, shards, origins, {row[0]: ProcessFacts(*row[1:]) for row in database.rows(sql)})
+        assignment = assign(
+            shard_by, shards, origins, {row[0]: ProcessFacts(*row[1:]) for row in database.rows(sql)}
+        )
         _insert(database, "origin", [(*origin, part) for origin, part in assignment.part_of.items()])
         _insert(database, "home", list(assignment.home_of.items()))
         database.execute(
-            f"""INSERT INTO op_part SELECT op.id, (SELECT part FROM origin WHERE ({_ORIGIN}) IS ({_ORIGIN_OF_OP}))
+            f"""INSERT INTO op_part
+            SELECT op.id, (SELECT part FROM origin WHERE ({_ORIGIN}) IS ({_ORIGIN_OF_OP}))
             FROM {OPS_AND_CALLS} WHERE {kept}"""
         )
         counts: Counter[int] = Counter()
@@ -85,7 +90,8 @@ class Plan:
         self._bring_parents("api_call")
         self._add_at_home("api_call", "parent_id IS NULL AND id NOT IN issuer")
         children = """
-            SELECT child.id, part FROM api_call AS child CROSS JOIN api_call_part AS dealt ON dealt.id = parent_id
+            SELECT child.id, part
+            FROM api_call AS child CROSS JOIN api_call_part AS dealt ON dealt.id = parent_id
             WHERE parent_id NOT NULL AND child.id NOT IN issuer"""
         while self._add("api_call_part", children):
             pass
@@ -96,8 +102,8 @@ class Plan:
         for table in ("marker", "host_op"):
             self._add_at_home(table, "1")
             self._bring_parents(table)
-        sql = f"SELECT id, part FROM allocation CROSS JOIN home USING (process_id) WHERE {self.conditions.allocation}"
-        self._add("allocation_part", sql)
+        sql = "SELECT id, part FROM allocation CROSS JOIN home USING (process_id)"
+        self._add("allocation_part", f"{sql} WHERE {self.conditions.allocation}")
 
     def _add(self, table: str, query: str) -> int:
         self._database.execute(f"INSERT OR IGNORE INTO {table} {query}")
@@ -105,12 +111,14 @@ class Plan:
 
     def _add_at_home(self, table: str, condition: str) -> None:
         kept = f"{condition} AND {self.conditions.host_row(table)}"
-        self._add(f"{table}_part", f"SELECT id, part FROM {table} CROSS JOIN home USING (process_id) WHERE {kept}")
+        self._add(
+            f"{table}_part", f"SELECT id, part FROM {table} CROSS JOIN home USING (process_id) WHERE {kept}"
+        )
 
     def _bring(self, table: str, referrer: str, column: str) -> int:
         """Each part gets the rows that its rows of `referrer` point to."""
-        query = f"SELECT {column}, part FROM {referrer} CROSS JOIN {referrer}_part USING (id) WHERE {column} NOT NULL"
-        return self._add(f"{table}_part", query)
+        query = f"SELECT {column}, part FROM {referrer} CROSS JOIN {referrer}_part USING (id)"
+        return self._add(f"{table}_part", f"{query} WHERE {column} NOT NULL")
 
     def _bring_parents(self, table: str) -> None:
         while self._bring(table, table, "parent_id"):
@@ -120,4 +128,6 @@ class Plan:
 def _insert(database: Database, table: str, rows: list[tuple[int | None, ...]]) -> None:
     if rows:
         values = np.array([[UNKNOWN if value is None else value for value in row] for row in rows], np.int64)
-        database.insert(table, pa.Table.from_arrays(list(map(to_arrow, values.T)), database.columns_of(table)))
+        database.insert(
+            table, pa.Table.from_arrays(list(map(to_arrow, values.T)), database.columns_of(table))
+        )

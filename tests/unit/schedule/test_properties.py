@@ -61,12 +61,35 @@ def maybe(values):
 
 
 TIME, SMALL = strategies.integers(0, 60), strategies.integers(0, 2)
-FUNCTIONS = """hipLaunchKernel hipGraphLaunch hipMemcpy hipMemcpyAsync hipMemset hipEventRecord hipStreamWaitEvent
-    hipEventSynchronize hipStreamSynchronize hipDeviceSynchronize hipFree hipSetDevice hipStreamCreate
-    hipStreamDestroy hipStreamBeginCapture hsa_signal_wait_scacquire""".split()
-ARGUMENTS = strategies.builds("stream={}, event={}, deviceId={}".format, SMALL.map(lambda n: n * 16), SMALL, SMALL)
+FUNCTIONS = [
+    "hipLaunchKernel",
+    "hipGraphLaunch",
+    "hipMemcpy",
+    "hipMemcpyAsync",
+    "hipMemset",
+    "hipEventRecord",
+    "hipStreamWaitEvent",
+    "hipEventSynchronize",
+    "hipStreamSynchronize",
+    "hipDeviceSynchronize",
+    "hipFree",
+    "hipSetDevice",
+    "hipStreamCreate",
+    "hipStreamDestroy",
+    "hipStreamBeginCapture",
+    "hsa_signal_wait_scacquire",
+]
+ARGUMENTS = strategies.builds(
+    "stream={}, event={}, deviceId={}".format, SMALL.map(lambda n: n * 16), SMALL, SMALL
+)
 ANY_CALL = strategies.builds(
-    call, strategies.sampled_from(FUNCTIONS), TIME, TIME, args=ARGUMENTS | strategies.just(""), tid=SMALL, pid=SMALL
+    call,
+    strategies.sampled_from(FUNCTIONS),
+    TIME,
+    TIME,
+    args=ARGUMENTS | strategies.just(""),
+    tid=SMALL,
+    pid=SMALL,
 )
 ANY_OP = strategies.builds(
     op,
