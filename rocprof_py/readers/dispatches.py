@@ -1,0 +1,58 @@
+"""Counter files repeat a kernel on every row and in every pass. This delivers each kernel once."""
+
+import zlib
+
+import numpy as np
+import pyarrow as pa
+
+from rocprof_py.model.batches import OpKind
+from rocprof_py.model.columns import UNKNOWN, Integers, to_arrow, to_numpy
+from rocprof_py.model.sink import Sink
+from rocprof_py.readers.lookups import OpIndex, map_distinct
+
+_NAME_BITS = 24
+
+
+class Dispatches:
+    """A dispatch is known by its process, its name and the column `number`.
+
+    With the name in the key, a pass that ran other kernels adds kernels, and its counters go to no wrong one.
+    """
+
+    def __init__(self, sink: Sink, number: str = "dispatch_index") -> None:
+        self.added = 0
+        self._sink = sink
+        self._number = number
+        self._index = OpIndex()
+
+    def add(self, kernels: pa.Table) -> None:
+        """Delivers every row as a kernel."""
+        first_id = self._sink.add_ops(as_kernels(kernels))
+        self._index.add(self._keys(kernels), first_id)
+        self.added += kernels.num_rows
+
+    def ids_of(self, kernels: pa.Table) -> Integers:
+        """The op id for each row. The first row of a dispatch that is new is delivered as its kernel."""
+        keys, first_rows, places = np.unique(self._keys(kernels), return_index=True, return_inverse=True)
+        is_new = self._index.find(keys) == UNKNOWN
+        if is_new.any():
+            self.add(kernels.take(np.sort(first_rows[is_new])))
+        return self._index.find(keys)[places]
+
+    def _keys(self, kernels: pa.Table) -> Integers:
+        names = to_numpy(map_distinct(kernels["name"], lambda name: zlib.crc32((name or "").encode())))
+        low_bits = (names + to_numpy(kernels["process_id"])) % (1 << _NAME_BITS)
+        keys: Integers = (to_numpy(kernels[self._number], null=-1) << _NAME_BITS) + low_bits
+        return keys
+
+
+def as_kernels(rows: pa.Table) -> pa.Table:
+    return rows.append_column("kind", to_arrow(np.full(rows.num_rows, OpKind.KERNEL)))
+
+
+def add_counters(sink: Sink, op_ids: Integers, names: pa.Array, values: pa.Array, run: int | None = None) -> None:
+    """AMD's tools all run one kernel at a time while they count. `run` is the number of the pass."""
+    counters = pa.table({"op_id": to_arrow(op_ids), "name": names, "value": values}).drop_null()
+    if counters.num_rows:
+        columns = dict(zip(counters.column_names, counters.columns, strict=True))
+        sink.add_counters({**columns, "pass": run, "mode": "serial", "shared": 0})

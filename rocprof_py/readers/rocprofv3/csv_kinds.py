@@ -1,0 +1,48 @@
+"""Which of rocprofv3's CSV files a file is, by its columns."""
+
+from enum import Enum
+from typing import NamedTuple
+
+from rocprof_py.errors import InputError
+from rocprof_py.readers.source import Source
+from rocprof_py.readers.tabular import Header, find_header
+
+
+class Kind(Enum):
+    """With the columns that tell it, in the order in which the files are told apart and read."""
+
+    AGENTS = ("node_id", "agent_type")
+    CALLS = ("domain", "function", "thread_id")
+    SCRATCH = ("operation", "agent_id", "alloc_flags")
+    ALLOCATIONS = ("operation", "allocation_size", "address")
+    COPIES = ("direction", "start_timestamp")
+    COUNTERS = ("agent_id", "counter_name")
+    KERNELS = ("agent_id", "start_timestamp", "queue_id")
+
+
+class CsvFile(NamedTuple):
+    source: Source
+    header: Header
+    kind: Kind
+
+
+_SUMMARY = ("name", "calls", "totaldurationns", "stddev")
+_PC_SAMPLES = ("sample_timestamp", "exec_mask", "instruction")
+_KNOWN = {*_SUMMARY, *_PC_SAMPLES, "kernel_name", "end_timestamp", "correlation_id", "simd_count"}.union(
+    *(kind.value for kind in Kind)
+)
+_USE_RECORDS = "give the *_trace.csv, *_counter_collection.csv or *_results file of the same run"
+
+
+def identify(source: Source) -> CsvFile | None:
+    """Refuses, by name, the files of rocprofv3 that hold no timed records."""
+    header = find_header(source, _KNOWN)
+    if header is None:
+        if source.text_head.lstrip().startswith(b"ROCPROFV3") and b"SUMMARY" in source.text_head[:200]:
+            raise InputError(f"{source} is a rocprofv3 summary, which holds no records; {_USE_RECORDS}")
+        return None
+    if header.has(*_SUMMARY):
+        raise InputError(f"{source} is a rocprofv3 summary of statistics, with no records; {_USE_RECORDS}")
+    if header.has(*_PC_SAMPLES):
+        raise InputError(f"{source} holds PC sampling data, which rocprof-py does not read; {_USE_RECORDS}")
+    return next((CsvFile(source, header, kind) for kind in Kind if header.has(*kind.value)), None)

@@ -1,0 +1,89 @@
+"""What rocprofv3's names mean in the model. Its CSV, JSON and rocpd outputs share them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rocprof_py.model.batches import MarkerKind, OpKind
+from rocprof_py.model.hip_functions import Role, hip_function
+from rocprof_py.model.sink import Sink
+from rocprof_py.readers.lookups import map_distinct, map_to_text, pick, split_by
+
+_DIRECTIONS = {
+    "HOST_TO_HOST": "HtoH",
+    "HOST_TO_DEVICE": "HtoD",
+    "DEVICE_TO_HOST": "DtoH",
+    "DEVICE_TO_DEVICE": "DtoD",
+}
+_MARKER = "marker"
+
+
+def domain_of(category: str | None) -> str:
+    """HIP_RUNTIME_API_EXT is hip, RCCL_API is rccl, and SCRATCH_MEMORY is scratch."""
+    category = (category or "unknown").lower()
+    if category.startswith(("marker_control", "marker_name")):
+        return "roctx"
+    return category.partition("_")[0]
+
+
+def direction_of(operation: str | None) -> str | None:
+    return _DIRECTIONS.get((operation or "").upper().removeprefix("MEMORY_COPY_"))
+
+
+def add_host_records(records: pa.Table, sink: Sink) -> None:
+    """Calls and markers: process_id, tid, the times, category, name, correlation_id; maybe args and message."""
+    for domain, part in split_by(records, records["category"], domain_of):
+        common = pick(part, "process_id", "tid", "begin_ns", "end_ns", "name")
+        if domain == _MARKER:
+            sink.add_markers({**common, **_marker_columns(part)})
+            continue
+        if "args" in part.column_names:
+            common["args"] = _usable_arguments(part["name"], part["args"])
+        sink.add_calls({**common, "correlation_id": part["correlation_id"], "domain": domain})
+
+
+def add_copies(copies: Mapping[str, Any], src_gpu: pa.Array, dst_gpu: pa.Array, sink: Sink) -> None:
+    """A copy is shown on the GPU that it leaves, or else on the one that it reaches."""
+    direction = map_to_text(copies["name"], direction_of)
+    from_host = map_distinct(direction, lambda value: value in ("HtoD", "HtoH"), pa.bool_())
+    gpu = pc.if_else(from_host, dst_gpu, pc.coalesce(src_gpu, dst_gpu))
+    sink.add_ops({**copies, "kind": OpKind.COPY, "direction": direction, "gpu": gpu})
+
+
+def is_free(operations: pa.Array) -> pa.Array:
+    return map_distinct(operations, lambda name: int((name or "").upper().endswith("FREE")))
+
+
+def _marker_columns(markers: pa.Table) -> dict[str, Any]:
+    is_mark = pc.equal(markers["begin_ns"], markers["end_ns"])
+    # A range that belongs to no thread has thread 0, or its function's name where the format keeps that.
+    of_process = pc.equal(markers["tid"], 0)
+    columns = {}
+    if "message" in markers.column_names:
+        by_name = map_distinct(markers["name"], _starts_process_range, pa.bool_())
+        of_process = pc.or_kleene(of_process, by_name)
+        columns["name"] = pc.coalesce(*(markers[name].cast(pa.large_string()) for name in ("message", "name")))
+    kind = pc.if_else(of_process.fill_null(False), int(MarkerKind.START_STOP), int(MarkerKind.PUSH_POP))
+    return {**columns, "kind": pc.if_else(is_mark.fill_null(False), int(MarkerKind.MARK), kind)}
+
+
+def _starts_process_range(function: str | None) -> bool:
+    return (function or "").startswith(("roctxProcessRange", "roctxRangeStart"))
+
+
+def _usable_arguments(names: pa.Array, args: pa.Array) -> pa.Array:
+    """For an output argument rocprofv3 prints where the variable is, not the address or handle put in it."""
+    if args.null_count == len(args):
+        return args
+    args = pc.replace_substring(args, "=(null)", "=nullptr")
+    has_output = map_distinct(names, _has_output_argument, pa.bool_())
+    if not has_output.true_count:
+        return args
+    renamed = pc.replace_substring_regex(args, r"^(ptr|dev_ptr|dptr|stream)=", r"\1_variable=")
+    return pc.if_else(has_output, renamed, args)
+
+
+def _has_output_argument(name: str | None) -> bool:
+    return hip_function(name or "").role in (Role.ALLOCATE, Role.STREAM_CREATE)
