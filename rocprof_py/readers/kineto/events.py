@@ -138,6 +138,7 @@ def _call_columns(calls: pa.Table) -> dict[str, Any]:
         "domain": map_to_text(calls["name"], lambda name: "cuda" if (name or "").startswith("cu") else "hip"),
         "args": argument_text({**arguments, "sharedMemBytes": calls["lds_bytes"]}),
         "bytes": size,
+        "stream": None,  # GPU events carry Kineto's own numbers, which no handle leads to.
     }
 
 

@@ -31,9 +31,10 @@ class Agents:
         self._agents: dict[object, tuple[int | None, Mapping[str, Any]]] = {}
         self._gpus = 0
 
-    def add(self, key: object, is_gpu: bool, facts: Mapping[str, Any]) -> None:
-        """Agents come in the order of their node ids. `facts` has node_id, name, product_name and PROPERTIES."""
-        self._agents[key] = (self._gpus if is_gpu else None, facts)
+    def add(self, key: object, is_gpu: bool, facts: Mapping[str, Any], gpu: int | None = None) -> None:
+        """`facts` has node_id, name, product_name and PROPERTIES. By default GPUs are numbered as they come."""
+        number = self._gpus if gpu is None else gpu
+        self._agents[key] = (number if is_gpu else None, facts)
         self._gpus += is_gpu
 
     def gpu_of(self, key: object) -> int | None:

@@ -92,7 +92,10 @@ class RecordReader:
 
     def _add_calls(self, records: pa.Table) -> None:
         args = argument_lists(whole(records["names"]), whole(records["values"]))
-        add_host_records(self._named(records).append_column("args", args), self._sink)
+        # Calls that take no stream are given stream 0 too.
+        stream = pc.if_else(pc.match_substring(args, "tream="), records["stream"], None)
+        calls = self._named(records).drop_columns("stream").append_column("stream", stream)
+        add_host_records(calls.append_column("args", args), self._sink)
 
     def _add_markers(self, records: pa.Table) -> None:
         messages = self._tables.messages(records["correlation_id"])

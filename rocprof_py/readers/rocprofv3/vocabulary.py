@@ -33,7 +33,7 @@ def direction_of(operation: str | None) -> str | None:
 
 
 def add_host_records(records: pa.Table, sink: Sink) -> None:
-    """Calls and markers: process_id, tid, the times, category, name, correlation_id; maybe args and message."""
+    """Calls and markers: process_id, tid, the times, category, name, correlation_id; maybe args, stream, message."""
     for domain, part in split_by(records, records["category"], domain_of):
         common = pick(part, "process_id", "tid", "begin_ns", "end_ns", "name")
         if domain == _MARKER:
@@ -41,7 +41,9 @@ def add_host_records(records: pa.Table, sink: Sink) -> None:
             continue
         if "args" in part.column_names:
             common["args"] = _usable_arguments(part["name"], part["args"])
-        sink.add_calls({**common, "correlation_id": part["correlation_id"], "domain": domain})
+        # GPU work carries rocprofv3's own stream numbers, so the handles in the arguments are not numbered.
+        stream = part["stream"] if "stream" in part.column_names else None
+        sink.add_calls({**common, "correlation_id": part["correlation_id"], "domain": domain, "stream": stream})
 
 
 def add_copies(copies: Mapping[str, Any], src_gpu: pa.Array, dst_gpu: pa.Array, sink: Sink) -> None:

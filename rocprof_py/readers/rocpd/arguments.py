@@ -1,0 +1,54 @@
+"""The arguments of calls. rocpd has a row for each, and no index by which a call could find its own."""
+
+import numpy as np
+import pyarrow as pa
+
+from rocprof_py.model.columns import UNKNOWN, as_text, to_arrow, to_numpy
+from rocprof_py.readers.argument_text import joined_lists
+from rocprof_py.readers.rocpd.sessions import Session
+
+_ROWS = "SELECT event_id, name || '=' || value AS text FROM {arg} WHERE guid IS :guid AND text NOT NULL"
+
+
+class Arguments:
+    """Reads them in step with calls that come in the order of their event ids."""
+
+    def __init__(self, session: Session) -> None:
+        has_rows = session.has_rows("arg")
+        order = "id" if has_rows and _is_in_order(session) else "event_id, position"
+        self._batches = session.batches(f"{_ROWS} ORDER BY {order}") if has_rows else iter(())
+        self._event_ids = np.empty(0, np.int64)
+        self._texts = pa.array([], pa.large_string())
+
+    def of(self, event_ids: pa.Array) -> pa.Array:
+        wanted = to_numpy(event_ids)
+        self._read_past(int(wanted.min()), int(wanted.max()))
+        used = int(self._event_ids.searchsorted(wanted.max(), side="right"))
+        if not used:
+            return pa.nulls(len(wanted), pa.large_string())
+        events, starts = np.unique(self._event_ids[:used], return_index=True)
+        texts = joined_lists(pa.ListArray.from_arrays(np.append(starts, used).astype(np.int32), self._texts))
+        self._event_ids, self._texts = self._event_ids[used:], self._texts[used:]
+        places = np.minimum(events.searchsorted(wanted), len(events) - 1)
+        return texts.take(to_arrow(np.where(events[places] == wanted, places, UNKNOWN)))
+
+    def _read_past(self, lowest: int, highest: int) -> None:
+        event_ids, texts = [self._event_ids], [self._texts]
+        while not (len(event_ids[-1]) and event_ids[-1][-1] > highest):
+            if (batch := next(self._batches, None)) is None:
+                break
+            if (ids := to_numpy(batch["event_id"]))[-1] >= lowest:
+                event_ids.append(ids)
+                texts.append(as_text(batch["text"]))
+        self._event_ids, self._texts = np.concatenate(event_ids), pa.concat_arrays(texts)
+
+
+def _is_in_order(session: Session) -> bool:
+    """They are as rocprofv3 writes them, and looking costs far less than sorting."""
+    last = UNKNOWN
+    for batch in session.batches("SELECT event_id FROM {arg} ORDER BY id"):
+        ids = to_numpy(batch["event_id"])
+        if ids[0] < last or (ids[1:] < ids[:-1]).any():
+            return False
+        last = int(ids[-1])
+    return True

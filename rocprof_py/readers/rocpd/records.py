@@ -1,0 +1,190 @@
+"""Delivers the records of one run in a rocpd database.
+
+A call and its GPU work share their event's `stack_id`; its `correlation_id` is one that the program may set.
+"""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import pyarrow as pa
+
+from rocprof_py.model.columns import to_numpy
+from rocprof_py.model.sink import Sink
+from rocprof_py.readers.dispatches import add_counters, as_kernels
+from rocprof_py.readers.jobs import rank_in_path
+from rocprof_py.readers.lookups import OpIndex, map_distinct, map_to_text, pick
+from rocprof_py.readers.rocpd.arguments import Arguments
+from rocprof_py.readers.rocpd.sessions import Session, json_object
+from rocprof_py.readers.rocprofv3.agents import Agents
+from rocprof_py.readers.rocprofv3.vocabulary import add_copies, add_host_records, is_free
+from rocprof_py.readers.source import Source
+
+_WITH_EVENT = "LEFT JOIN {event} e ON e.id = r.event_id AND e.guid IS r.guid"
+_RECORD = 'r.pid, r.tid, r.start AS begin_ns, r."end" AS end_ns, e.stack_id AS correlation_id'
+_EVENT_FACTS = "r.event_id, e.category_id, CASE WHEN length(e.extdata) > 2 THEN e.extdata END AS extdata"
+_REGIONS = f"""
+    SELECT {_RECORD}, {_EVENT_FACTS}, r.name_id
+    FROM {{region}} r {_WITH_EVENT} WHERE r.guid IS :guid ORDER BY r.event_id"""
+# A call or marker that took no time is a sample, which has no name but that of its track.
+_SAMPLES = f"""
+    SELECT t.pid, t.tid, r.timestamp AS begin_ns, r.timestamp AS end_ns, e.stack_id AS correlation_id,
+           {_EVENT_FACTS}, t.name_id
+    FROM {{sample}} r {_WITH_EVENT} LEFT JOIN {{track}} t ON t.id = r.track_id AND t.guid IS r.guid
+    WHERE r.guid IS :guid ORDER BY r.event_id"""
+_GEOMETRY = ", ".join(f"r.{of}_size_{axis} AS {of}_{axis}" for of in ("grid", "workgroup") for axis in "xyz")
+_KERNELS = f"""
+    SELECT {_RECORD}, r.event_id, r.agent_id, r.kernel_id, r.dispatch_id AS dispatch_index,
+           r.queue_id AS queue, r.stream_id AS stream, r.group_segment_size AS lds_bytes,
+           r.private_segment_size AS scratch_bytes, {_GEOMETRY}
+    FROM {{kernel_dispatch}} r {_WITH_EVENT} WHERE r.guid IS :guid"""
+_COPIES = f"""
+    SELECT {_RECORD}, r.name_id, r.src_agent_id, r.dst_agent_id, r.src_address, r.dst_address,
+           r.size AS bytes, r.stream_id AS stream
+    FROM {{memory_copy}} r {_WITH_EVENT} WHERE r.guid IS :guid"""
+_ALLOCATIONS = f"""
+    SELECT {_RECORD}, r.type, r.agent_id, r.address, r.size AS bytes
+    FROM {{memory_allocate}} r {_WITH_EVENT} WHERE r.guid IS :guid AND r.level IS NOT 'SCRATCH'"""
+_SCRATCH = f"""
+    SELECT {_RECORD}, 'SCRATCH_MEMORY' AS category, 'SCRATCH_MEMORY_' || r.type AS name
+    FROM {{memory_allocate}} r {_WITH_EVENT} WHERE r.guid IS :guid AND r.level = 'SCRATCH'"""
+# A counter has a row for each instance of its block.
+_COUNTERS = "SELECT event_id, pmc_id, sum(value) AS value FROM {pmc_event} WHERE guid IS :guid GROUP BY 1, 2"
+_REGISTERS = {"vgpr_count": "arch_vgpr_count", "accum_vgpr_count": "accum_vgpr_count", "sgpr_count": "sgpr_count"}
+_COMMON = ("process_id", "tid", "begin_ns", "end_ns", "correlation_id")
+
+_ById = Mapping[int | None, Mapping[str, Any]]
+
+
+def read_session(session: Session, source: Source, sink: Sink) -> None:
+    reader = _SessionReader(session, source, sink)
+    for table, sql in (("region", _REGIONS), ("sample", _SAMPLES)):
+        if session.has_rows(table):
+            reader.read_host_records(sql)
+    for table, read in (
+        ("memory_allocate", reader.read_allocations),
+        ("memory_copy", reader.read_copies),
+        ("kernel_dispatch", reader.read_kernels),
+        ("pmc_event", reader.read_counters),
+    ):
+        if session.has_rows(table):
+            read()
+
+
+class _SessionReader:
+    def __init__(self, session: Session, source: Source, sink: Sink) -> None:
+        self._session = session
+        self._source = source
+        self._sink = sink
+        self._strings = session.rows_by_id("string", "string")
+        self._threads = session.rows_by_id("info_thread", "tid")
+        self._kernels_by_event = OpIndex()
+        self._agents = _agents(session)
+        self._process_ids: dict[int | None, int] = {}
+        self._add_processes()
+
+    def read_host_records(self, sql: str) -> None:
+        arguments = Arguments(self._session)
+        for rows in map(self._with_owners, self._session.batches(sql)):
+            records = {
+                **pick(rows, *_COMMON),
+                "category": self._texts(rows["category_id"]),
+                "name": self._texts(rows["name_id"]),
+                "message": map_to_text(rows["extdata"], _message),
+                "args": arguments.of(rows["event_id"]),
+            }
+            add_host_records(pa.table(records), self._sink)
+
+    def read_allocations(self) -> None:
+        for rows in map(self._with_owners, self._session.batches(_ALLOCATIONS)):
+            self._sink.add_memory_events(
+                {
+                    **pick(rows, "process_id", "begin_ns", "end_ns", "address", "bytes"),
+                    "is_free": is_free(rows["type"]),
+                    "gpu": self._agents.gpus(rows["agent_id"]),
+                    "kind": self._agents.memory_types(rows["agent_id"]),
+                }
+            )
+        for rows in map(self._with_owners, self._session.batches(_SCRATCH)):
+            add_host_records(rows, self._sink)
+
+    def read_copies(self) -> None:
+        for rows in map(self._with_owners, self._session.batches(_COPIES)):
+            columns = pick(rows, *_COMMON, "bytes", "stream", "src_address", "dst_address")
+            src_gpu, dst_gpu = (self._agents.gpus(rows[f"{end}_agent_id"]) for end in ("src", "dst"))
+            add_copies({**columns, "name": self._texts(rows["name_id"])}, src_gpu, dst_gpu, self._sink)
+
+    def read_kernels(self) -> None:
+        columns = ", ".join(("display_name", "kernel_name", *_REGISTERS.values()))
+        symbols = self._session.rows_by_id("info_kernel_symbol", columns)
+        has_counters = self._session.has_rows("pmc_event")
+        for rows in map(self._with_owners, self._session.batches(_KERNELS)):
+            kernels = rows.drop_columns(["pid", "event_id", "agent_id", "kernel_id"])
+            for name, column in _REGISTERS.items():
+                counts = map_distinct(rows["kernel_id"], partial(_cell, symbols, column))
+                kernels = kernels.append_column(name, counts)
+            kernels = kernels.append_column("gpu", self._agents.gpus(rows["agent_id"]))
+            names = map_to_text(rows["kernel_id"], partial(_kernel_name, symbols))
+            first_id = self._sink.add_ops(as_kernels(kernels.append_column("name", names)))
+            if has_counters:
+                self._kernels_by_event.add(to_numpy(rows["event_id"]), first_id)
+
+    def read_counters(self) -> None:
+        counters = self._session.rows_by_id("info_pmc", "name, expression, description")
+        used: set[int | None] = set()
+        for rows in self._session.batches(_COUNTERS):
+            op_ids = self._kernels_by_event.find(to_numpy(rows["event_id"]))
+            names = map_to_text(rows["pmc_id"], partial(_cell, counters, "name"))
+            add_counters(self._sink, op_ids, names, rows["value"], 0)
+            used.update(rows["pmc_id"].unique().to_pylist())
+            message = "counter values that belong to no kernel are left out"
+            orphans = int((op_ids < 0).sum())
+            self._sink.diagnostics.add("unread_records", "info", message, count=orphans, source=self._source)
+        for name, row in {row["name"]: row for key, row in counters.items() if key in used}.items():
+            self._sink.define_counter(name, expression=row["expression"] or None, description=row["description"])
+
+    def _add_processes(self) -> None:
+        for process in self._session.processes:
+            process_id = self._process_ids[process.key] = self._sink.process(
+                process.pid,
+                host=process.host,
+                rank=rank_in_path(self._source.path) if process.rank is None else process.rank,
+                instance=self._session.guid,
+                command=process.command,
+                parent_pid=process.parent_pid,
+                world_size=process.world_size,
+            )
+            self._agents.deliver(self._sink, process_id)
+            if process.command:
+                self._sink.set_meta("command", process.command)
+
+    def _with_owners(self, rows: pa.Table) -> pa.Table:
+        """A record's pid and tid are keys into the tables of processes and threads."""
+        tids = map_distinct(rows["tid"], lambda key: self._threads.get(key, {}).get("tid", key))
+        process_ids = map_distinct(rows["pid"], lambda key: self._process_ids.get(key) or self._sink.process(key))
+        return rows.drop_columns("tid").append_column("tid", tids).append_column("process_id", process_ids)
+
+    def _texts(self, string_ids: pa.Array) -> pa.Array:
+        return map_to_text(string_ids, partial(_cell, self._strings, "string"))
+
+
+def _agents(session: Session) -> Agents:
+    agents = Agents()
+    rows = session.rows_by_id("info_agent").values()
+    for row in sorted(rows, key=lambda row: row.get("absolute_index") or 0):
+        facts = {**json_object(row.get("extdata")), **row, "node_id": row.get("absolute_index")}
+        agents.add(row["key"], row.get("type") == "GPU", facts, gpu=row.get("type_index"))
+    return agents
+
+
+def _cell(table: _ById, column: str, key: int | None) -> Any:
+    return table.get(key, {}).get(column)
+
+
+def _kernel_name(symbols: _ById, key: int | None) -> str:
+    return str(_cell(symbols, "display_name", key) or _cell(symbols, "kernel_name", key) or f"kernel {key}")
+
+
+def _message(extdata: str | None) -> str | None:
+    message = json_object(extdata).get("message")
+    return None if message is None else str(message)

@@ -1,0 +1,120 @@
+"""The parts of a rocpd database. Each run has a guid, and tables of its own whose names end in it."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import orjson
+import pyarrow as pa
+
+from rocprof_py.readers.foreign_database import table_names
+from rocprof_py.readers.jobs import Span
+from rocprof_py.store.database import Database, SqlError, quoted
+
+_PROCESS_TABLE = "rocpd_info_process"
+# Of the process's environment, only these are looked at. None is stored.
+_RANK_VARIABLES = ("RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "MV2_COMM_WORLD_RANK", "SLURM_PROCID")
+_SIZE_VARIABLES = ("WORLD_SIZE", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "MV2_COMM_WORLD_SIZE", "SLURM_NTASKS")
+_JOB_VARIABLES = ("SLURM_JOB_ID", "SLURM_STEP_ID", "PMIX_NAMESPACE", "TORCHELASTIC_RUN_ID")
+
+
+@dataclass(frozen=True)
+class Process:
+    key: int
+    pid: int | None
+    parent_pid: int | None
+    host: str | None
+    command: str | None
+    rank: int | None
+    world_size: int | None
+    job: str | None
+    span: Span | None
+
+
+class Session:
+    """In its SQL, `{name}` is its table rocpd_name, and `:guid` its guid."""
+
+    def __init__(self, database: Database, suffix: str, guid: str | None) -> None:
+        self.guid = guid
+        self._database = database
+        self._suffix = suffix
+
+    def has_rows(self, table: str) -> bool:
+        exists = self._database.columns_of(self._table_name(table))
+        return bool(exists and self.records(f"SELECT 1 AS found FROM {{{table}}} LIMIT 1"))
+
+    def batches(self, sql: str) -> Iterator[pa.Table]:
+        return self._database.batches(self._expanded(sql), {"guid": self.guid})
+
+    def records(self, sql: str) -> list[dict[str, Any]]:
+        return self._database.records(self._expanded(sql), {"guid": self.guid})
+
+    def rows_by_id(self, table: str, columns: str = "*") -> dict[int | None, dict[str, Any]]:
+        """One of the small tables."""
+        if not self.has_rows(table):
+            return {}
+        rows = self.records(f"SELECT id AS key, {columns} FROM {{{table}}} WHERE guid IS :guid")
+        return {row["key"]: row for row in rows}
+
+    @property
+    def schema_version(self) -> object:
+        if not self.has_rows("metadata"):
+            return None
+        rows = self.records("SELECT value FROM {metadata} WHERE tag = 'schema_version'")
+        return rows[0]["value"] if rows else None
+
+    @cached_property
+    def processes(self) -> list[Process]:
+        nodes = self.rows_by_id("info_node", "hostname")
+        return [_process(row, nodes) for row in self.rows_by_id("info_process").values()]
+
+    def _table_name(self, table: str) -> str:
+        return f"rocpd_{table}{self._suffix}"
+
+    def _expanded(self, sql: str) -> str:
+        return re.sub(r"\{(\w+)\}", lambda table: quoted(self._table_name(table[1])), sql)
+
+
+def find_sessions(database: Database) -> list[Session]:
+    tables = [name for name in table_names(database) if name.startswith(_PROCESS_TABLE)]
+    if not tables:
+        raise SqlError(f"{database.path}: no such table: {_PROCESS_TABLE}")
+    return [
+        Session(database, table.removeprefix(_PROCESS_TABLE), guid)
+        for table in tables
+        for (guid,) in database.rows(f"SELECT DISTINCT guid FROM {quoted(table)}") or [(None,)]
+    ]
+
+
+def json_object(text: object) -> dict[str, Any]:
+    with suppress(orjson.JSONDecodeError):
+        if isinstance(text, str) and isinstance(value := orjson.loads(text), dict):
+            return value
+    return {}
+
+
+def _process(row: Mapping[str, Any], nodes: Mapping[int | None, Mapping[str, Any]]) -> Process:
+    environment = json_object(row.get("environment"))
+    rank, world_size = (_first_number(environment, names) for names in (_RANK_VARIABLES, _SIZE_VARIABLES))
+    # torchrun's id is "none" unless one was chosen.
+    job = [f"{name}={environment[name]}" for name in _JOB_VARIABLES if environment.get(name, "none") != "none"]
+    times = [row[name] for name in ("init", "fini", "start", "end") if isinstance(row.get(name), int) and row[name]]
+    return Process(
+        key=row["key"],
+        pid=row.get("pid"),
+        parent_pid=row.get("ppid"),
+        host=nodes.get(row.get("nid"), {}).get("hostname"),
+        command=row.get("command"),
+        rank=rank,
+        world_size=world_size,
+        job=" ".join(job) if job and rank is not None else None,
+        span=(min(times), max(times)) if times else None,
+    )
+
+
+def _first_number(environment: Mapping[str, Any], names: tuple[str, ...]) -> int | None:
+    values = (str(environment.get(name)) for name in names)
+    return next((int(value) for value in values if re.fullmatch(r"[0-9]{1,9}", value)), None)

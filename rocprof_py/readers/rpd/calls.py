@@ -1,0 +1,99 @@
+"""Delivers rpd's table of calls, which also holds markers, a framework's operators and the tracer's own work."""
+
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rocprof_py.model.batches import MarkerKind
+from rocprof_py.model.columns import as_text
+from rocprof_py.model.hip_functions import Role, hip_function
+from rocprof_py.model.sink import Sink
+from rocprof_py.readers.argument_text import argument_text
+from rocprof_py.readers.launch_geometry import geometry, grid_is_in_work_items
+from rocprof_py.readers.lookups import map_distinct, map_to_text, pick, split_by
+from rocprof_py.readers.rpd.file import RpdFile
+
+_GRID, _WORKGROUP = ([f"{name}{axis}" for axis in "XYZ"] for name in ("grid", "workgroup"))
+# The tracer stores '' for a number that it does not have.
+_COPY_NUMBERS = ("size", "width", "height", "kind")
+_DETAILS = {
+    "kernelapi": {name: f"kernelapi.{name}" for name in (*_GRID, *_WORKGROUP)},
+    "copyapi": {name: f"nullif(copyapi.{name}, '')" for name in ("dst", "src", *_COPY_NUMBERS)},
+}
+_FRAMEWORKS = ("torch", "python")
+
+
+def read_calls(file: RpdFile, sink: Sink) -> None:
+    for rows in file.database.batches(_query(file)):
+        rows = rows.append_column("process_id", file.process_ids(rows["pid"], rows["id"]))
+        rows = rows.append_column("name", file.texts(rows["name_id"]))
+        for is_marker, part in split_by(rows, rows["name"], lambda name: name == "UserMarker"):
+            if is_marker:
+                is_mark = pc.equal(part["begin_ns"], part["end_ns"])
+                kind = pc.if_else(is_mark, int(MarkerKind.MARK), int(MarkerKind.PUSH_POP))
+                sink.add_markers({**_common(file, part), "name": as_text(part["args"]), "kind": kind})
+            else:
+                _add_calls(file, part, sink)
+
+
+def _query(file: RpdFile) -> str:
+    api_columns = file.database.columns_of("rocpd_api")
+    columns = ['a.id, a.pid, a.tid, a.start AS begin_ns, a."end" AS end_ns, a.apiName_id AS name_id']
+    columns += [f"{'a.' + name if name in api_columns else 'NULL'} AS {name}" for name in ("domain_id", "category_id")]
+    columns.append("nullif(s.string, '') AS args")
+    strings = "rocpd_ustring" if "rocpd_ustring" in file.tables else "rocpd_string"
+    joins, streams = [f"LEFT JOIN {strings} s ON s.id = a.args_id"], []
+    for table, details in _DETAILS.items():
+        exists = f"rocpd_{table}" in file.tables
+        columns += [f"{value if exists else 'NULL'} AS {name}" for name, value in details.items()]
+        streams.append(f"nullif({table}.stream, '')" if exists else "NULL")
+        if exists:
+            joins.append(f"LEFT JOIN rocpd_{table} {table} ON {table}.api_ptr_id = a.id")
+    return f"SELECT {', '.join(columns)}, coalesce({', '.join(streams)}) AS stream FROM rocpd_api a {' '.join(joins)}"
+
+
+def _add_calls(file: RpdFile, rows: pa.Table, sink: Sink) -> None:
+    for domain, part in split_by(rows, rows["domain_id"], file.text):
+        common = {**_common(file, part), "name": part["name"]}
+        if domain in _FRAMEWORKS:
+            sink.add_host_ops({**common, "category": file.texts(part["category_id"]), "args": part["args"]})
+            continue
+        sink.add_calls(
+            {
+                **common,
+                **_launch_columns(file, part),
+                "correlation_id": part["id"],
+                "domain": domain or map_to_text(part["name"], _domain_by_name),
+                "args": _arguments(part),
+                "bytes": pc.coalesce(part["size"], pc.multiply(part["width"], part["height"])),
+            }
+        )
+
+
+def _common(file: RpdFile, rows: pa.Table) -> dict[str, Any]:
+    return {**pick(rows, "process_id", "begin_ns", "end_ns"), "tid": file.within_node(rows["tid"], "pid_stride")}
+
+
+def _launch_columns(file: RpdFile, calls: pa.Table) -> dict[str, pa.Array]:
+    """A graph launch has a launch's row too, which does not describe its kernels."""
+    is_launch = map_distinct(calls["name"], _launches_one_kernel, pa.bool_())
+    in_work_items = map_distinct(calls["name"], lambda name: file.is_from_sdk or grid_is_in_work_items(name), pa.bool_())
+    grid, workgroup = ([pc.if_else(is_launch, calls[name], None) for name in names] for names in (_GRID, _WORKGROUP))
+    return geometry(grid, workgroup, in_work_items)
+
+
+def _arguments(calls: pa.Table) -> pa.Array:
+    """rpd has them in columns, or else as "graphExec = 0x24922d90 | stream = 0x0"."""
+    text = pc.replace_substring(pc.replace_substring(as_text(calls["args"]), " = ", "="), " | ", ", ")
+    columns = {**pick(calls, "dst", "src"), "sizeBytes": calls["size"], **pick(calls, "width", "height", "kind", "stream")}
+    return pc.coalesce(text, argument_text(columns))
+
+
+def _launches_one_kernel(name: str | None) -> bool:
+    return (name or "").startswith("cudaLaunch") or hip_function(name or "").role is Role.LAUNCH
+
+
+def _domain_by_name(name: str | None) -> str:
+    prefixes = {"hip": "hip", "__hip": "hip", "hsa_": "hsa", "cu": "cuda", "nccl": "rccl"}
+    return next((domain for prefix, domain in prefixes.items() if (name or "").startswith(prefix)), "rpd")

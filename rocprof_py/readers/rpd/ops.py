@@ -1,0 +1,56 @@
+"""Delivers rpd's GPU work and its counters. An op's correlation id is the row id of its call."""
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rocprof_py.model.batches import OpKind
+from rocprof_py.model.columns import to_numpy
+from rocprof_py.model.sink import Sink
+from rocprof_py.readers.dispatches import add_counters
+from rocprof_py.readers.lookups import OpIndex, map_distinct, pick
+from rocprof_py.readers.op_labels import kind_of_label
+from rocprof_py.readers.rpd.file import RpdFile
+
+# rpd has no index from an op to its call. A temporary table leaves the file as it is.
+_INDEX_LINKS = """
+    CREATE TEMP TABLE link (op_id INTEGER PRIMARY KEY, api_id INTEGER);
+    INSERT OR IGNORE INTO temp.link SELECT op_id, api_id FROM rocpd_api_ops WHERE typeof(op_id) = 'integer'"""
+_OPS = """
+    SELECT o.id, o.start AS begin_ns, o."end" AS end_ns, o.gpuId, o.queueId, o.description_id, o.opType_id,
+           l.api_id AS correlation_id, a.pid, {launched} AS launched_id
+    FROM rocpd_op o LEFT JOIN temp.link l ON l.op_id = o.id LEFT JOIN rocpd_api a ON a.id = l.api_id"""
+_LAUNCHED = "(SELECT kernelName_id FROM rocpd_kernelapi WHERE api_ptr_id = l.api_id)"
+
+
+def read_ops(file: RpdFile, sink: Sink) -> None:
+    has_counters = file.count("counter") > 0
+    index = OpIndex()
+    file.database.execute_script(_INDEX_LINKS)
+    launched = _LAUNCHED if "rocpd_kernelapi" in file.tables else "NULL"
+    for rows in file.database.batches(_OPS.format(launched=launched)):
+        kinds = map_distinct(rows["opType_id"], lambda type_id: kind_of_label(file.text(type_id)))
+        first_id = sink.add_ops(
+            {
+                **pick(rows, "begin_ns", "end_ns", "correlation_id"),
+                "process_id": file.process_ids(rows["pid"], rows["id"]),
+                "kind": kinds,
+                "name": file.texts(_name_ids(file, rows, kinds)),
+                "device_id": file.within_node(rows["gpuId"], "gpu_stride"),
+                "queue" if file.is_from_sdk else "runtime_queue": file.within_node(rows["queueId"], "gpu_stride"),
+            }
+        )
+        if has_counters:
+            index.add(to_numpy(rows["id"]), first_id)
+    if has_counters:
+        for rows in file.database.batches("SELECT op_id, name_id, value FROM rocpd_counter"):
+            add_counters(sink, index.find(to_numpy(rows["op_id"])), file.texts(rows["name_id"]), rows["value"])
+
+
+def _name_ids(file: RpdFile, ops: pa.Table, kinds: pa.Array) -> pa.Array:
+    """The description, where there is one. Early tracers name a kernel only at its launch."""
+
+    def unless_empty(string_ids: pa.Array) -> pa.Array:
+        return map_distinct(string_ids, lambda string_id: string_id if file.text(string_id) else None)
+
+    launched = pc.if_else(pc.equal(kinds, int(OpKind.KERNEL)), unless_empty(ops["launched_id"]), None)
+    return pc.coalesce(unless_empty(ops["description_id"]), launched, ops["opType_id"])
