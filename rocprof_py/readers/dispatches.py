@@ -50,7 +50,9 @@ def as_kernels(rows: pa.Table) -> pa.Table:
     return rows.append_column("kind", to_arrow(np.full(rows.num_rows, OpKind.KERNEL)))
 
 
-def add_counters(sink: Sink, op_ids: Integers, names: pa.Array, values: pa.Array, run: int | None = None) -> None:
+def add_counters(
+    sink: Sink, op_ids: Integers, names: pa.Array, values: pa.Array, run: int | None = None
+) -> None:
     """AMD's tools all run one kernel at a time while they count. `run` is the number of the pass."""
     counters = pa.table({"op_id": to_arrow(op_ids), "name": names, "value": values}).drop_null()
     if counters.num_rows:

@@ -11,7 +11,9 @@ def grid_is_in_work_items(function: str | None) -> bool:
     return function in ("hipExtModuleLaunchKernel", "hipHccModuleLaunchKernel")
 
 
-def geometry(grid: Sequence[pa.Array], workgroup: Sequence[pa.Array], in_work_items: pa.Array) -> dict[str, pa.Array]:
+def geometry(
+    grid: Sequence[pa.Array], workgroup: Sequence[pa.Array], in_work_items: pa.Array
+) -> dict[str, pa.Array]:
     """The model's six columns. The grid is unknown where `in_work_items` is."""
     columns = {}
     for axis, length, threads in zip("xyz", grid, workgroup, strict=True):

@@ -22,7 +22,9 @@ def map_to_text(column: pa.Array, function: Callable[[Any], str | None]) -> pa.A
     return pa.DictionaryArray.from_arrays(texts.indices.take(indexes), texts.dictionary)
 
 
-def split_by(batch: pa.Table, column: pa.Array, label_of: Callable[[Any], Any]) -> Iterator[tuple[Any, pa.Table]]:
+def split_by(
+    batch: pa.Table, column: pa.Array, label_of: Callable[[Any], Any]
+) -> Iterator[tuple[Any, pa.Table]]:
     """The batch in parts, each with the label that its values of the column have."""
     values, indexes = _distinct(column)
     labels = [label_of(value) for value in values]

@@ -1,16 +1,17 @@
-"""The kind of GPU work behind the HIP runtime's label for it, such as CopyHostToDevice."""
+"""The kind of GPU work behind a label such as CopyHostToDevice, in the files of rpd and rocprofv2."""
 
 from rocprof_py.model.batches import OpKind
+from rocprof_py.readers.rocprof.op_labels import LABELS
 
-# A Task is a kernel of a graph.
-_PREFIXES = {
-    OpKind.KERNEL: ("kernel", "task", "dispatch", "nativekernel", "ndrange"),
-    OpKind.COPY: ("copy", "memcpy", "memory_copy", "svmmemcpy"),
-    OpKind.MEMSET: ("fill", "memset", "svmmemfill"),
+# These tools add a few labels of their own to the HIP runtime's.
+_KINDS = {
+    **{label.lower(): meaning.kind for label, meaning in LABELS.items()},
+    "copy": OpKind.COPY,
+    "memcpy": OpKind.COPY,
+    "memset": OpKind.MEMSET,
 }
 
 
 def kind_of_label(label: str | None) -> int:
-    """Whatever else passes through a queue is a barrier."""
-    label = (label or "").lower()
-    return int(next((kind for kind, starts in _PREFIXES.items() if label.startswith(starts)), OpKind.BARRIER))
+    """Any other label is a kernel's, such as Task for one that a graph ran."""
+    return int(_KINDS.get((label or "").lower(), OpKind.KERNEL))

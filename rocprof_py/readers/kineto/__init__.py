@@ -5,10 +5,15 @@ from collections.abc import Sequence
 
 from rocprof_py.model.sink import Sink
 from rocprof_py.readers.base import Reader, Run
+from rocprof_py.readers.kineto.events import read_events
 from rocprof_py.readers.source import Source
 
-_KINETO_KEYS = re.compile(rb'"(deviceProperties|baseTimeNanoseconds|distributedInfo|External id|Python id)"\s*:')
-_KINETO_CATEGORIES = re.compile(rb'"cat"\s*:\s*"(cpu_op|cuda_runtime|gpu_memcpy|user_annotation|python_function)"')
+_KINETO_KEYS = re.compile(
+    rb'"(deviceProperties|baseTimeNanoseconds|distributedInfo|External id|Python id)"\s*:'
+)
+_KINETO_CATEGORIES = re.compile(
+    rb'"cat"\s*:\s*"(cpu_op|cuda_runtime|gpu_memcpy|user_annotation|python_function)"'
+)
 _WEAKER_KEYS = re.compile(rb'"(schemaVersion|correlation)"\s*:')
 _WORLD_SIZE = re.compile(rb'"world_size"\s*:\s*(\d+)')
 
@@ -29,8 +34,6 @@ class KinetoReader(Reader):
         return [Run(str(source), (source,), _job(source)) for source in sources]
 
     def read(self, run: Run, sink: Sink) -> None:
-        from rocprof_py.readers.kineto.events import read_events
-
         read_events(run.sources[0], sink)
 
 

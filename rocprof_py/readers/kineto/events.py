@@ -101,7 +101,9 @@ class _Delivery:
 
     def _add_group(self, group: Group, events: pa.Table) -> None:
         on_gpu = group in (Group.KERNEL, Group.COPY, Group.MEMSET)
-        process_ids = self._processes.of_gpu_events(events) if on_gpu else self._processes.of_host_events(events)
+        process_ids = (
+            self._processes.of_gpu_events(events) if on_gpu else self._processes.of_host_events(events)
+        )
         common = {"process_id": process_ids, **pick(events, "begin_ns", "end_ns", "name")}
         if group is Group.KERNEL:
             self._sink.add_ops({**common, **_op_columns(events), **self._kernel_columns(events)})
@@ -131,7 +133,11 @@ class _Delivery:
 
 def _call_columns(calls: pa.Table) -> dict[str, Any]:
     size = pc.coalesce(calls["bytes"], calls["size"])
-    arguments = {**pick(calls, "ptr", "dst", "src"), "sizeBytes": size, **pick(calls, "kind", "grid", "block")}
+    arguments = {
+        **pick(calls, "ptr", "dst", "src"),
+        "sizeBytes": size,
+        **pick(calls, "kind", "grid", "block"),
+    }
     return {
         **pick(calls, "tid", "correlation_id"),
         **_geometry(calls, map_distinct(calls["name"], grid_is_in_work_items, pa.bool_())),

@@ -16,6 +16,7 @@ class Processes:
         self._survey = survey
         self._sink = sink
         self._ids: dict[tuple[int | None, int | None], int] = {}
+        self._devices_used: set[int] = set()
         self._thread_names: dict[tuple[int | None, int | None, int], str] = {}
 
     def of_host_events(self, events: pa.Table) -> pa.Array:
@@ -27,6 +28,7 @@ class Processes:
         return to_arrow(ids)
 
     def of_gpu_events(self, events: pa.Table) -> pa.Array:
+        self._devices_used.update(events["device"].drop_null().unique().to_pylist())
         return map_distinct(owners(events)[0], lambda rank: self._id(rank, self._survey.host_pid(rank)))
 
     def name_threads(self, events: pa.Table) -> None:
@@ -41,14 +43,19 @@ class Processes:
         for (rank, pid, tid), name in self._thread_names.items():
             if (rank, pid) in self._ids:
                 self._sink.name_thread(self._ids[rank, pid], tid, name)
-        devices = outline.get("deviceProperties")
+        listed = outline.get("deviceProperties")
+        devices = (
+            [device for device in listed if isinstance(device, dict)] if isinstance(listed, list) else []
+        )
+        # Events count CPUs among the devices. Which GPU is which shows only if all that are listed were used.
+        if len(devices) == len(self._devices_used):
+            self._sink.number_gpus({device: gpu for gpu, device in enumerate(sorted(self._devices_used))})
         for process_id in self._ids.values():
             if base_ns := integer_in(outline, "baseTimeNanoseconds"):
                 # With the base added, Kineto's times are the host's wall clock.
                 self._sink.add_clock_pair(process_id, base_ns, base_ns)
-            for device in devices if isinstance(devices, list) else ():
-                if isinstance(device, dict):
-                    self._add_gpu(process_id, device)
+            for device in devices:
+                self._add_gpu(process_id, device)
         for key in ("hip_runtime_version", "trace_id"):
             if key in outline:
                 self._sink.set_meta(key, str(outline[key]))

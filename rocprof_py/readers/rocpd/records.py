@@ -50,7 +50,11 @@ _SCRATCH = f"""
     FROM {{memory_allocate}} r {_WITH_EVENT} WHERE r.guid IS :guid AND r.level = 'SCRATCH'"""
 # A counter has a row for each instance of its block.
 _COUNTERS = "SELECT event_id, pmc_id, sum(value) AS value FROM {pmc_event} WHERE guid IS :guid GROUP BY 1, 2"
-_REGISTERS = {"vgpr_count": "arch_vgpr_count", "accum_vgpr_count": "accum_vgpr_count", "sgpr_count": "sgpr_count"}
+_REGISTERS = {
+    "vgpr_count": "arch_vgpr_count",
+    "accum_vgpr_count": "accum_vgpr_count",
+    "sgpr_count": "sgpr_count",
+}
 _COMMON = ("process_id", "tid", "begin_ns", "end_ns", "correlation_id")
 
 _ById = Mapping[int | None, Mapping[str, Any]]
@@ -141,7 +145,9 @@ class _SessionReader:
             orphans = int((op_ids < 0).sum())
             self._sink.diagnostics.add("unread_records", "info", message, count=orphans, source=self._source)
         for name, row in {row["name"]: row for key, row in counters.items() if key in used}.items():
-            self._sink.define_counter(name, expression=row["expression"] or None, description=row["description"])
+            self._sink.define_counter(
+                name, expression=row["expression"] or None, description=row["description"]
+            )
 
     def _add_processes(self) -> None:
         for process in self._session.processes:
@@ -161,7 +167,9 @@ class _SessionReader:
     def _with_owners(self, rows: pa.Table) -> pa.Table:
         """A record's pid and tid are keys into the tables of processes and threads."""
         tids = map_distinct(rows["tid"], lambda key: self._threads.get(key, {}).get("tid", key))
-        process_ids = map_distinct(rows["pid"], lambda key: self._process_ids.get(key) or self._sink.process(key))
+        process_ids = map_distinct(
+            rows["pid"], lambda key: self._process_ids.get(key) or self._sink.process(key)
+        )
         return rows.drop_columns("tid").append_column("tid", tids).append_column("process_id", process_ids)
 
     def _texts(self, string_ids: pa.Array) -> pa.Array:

@@ -16,7 +16,14 @@ from rocprof_py.store.database import Database, SqlError, quoted
 
 _PROCESS_TABLE = "rocpd_info_process"
 # Of the process's environment, only these are looked at. None is stored.
-_RANK_VARIABLES = ("RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "MV2_COMM_WORLD_RANK", "SLURM_PROCID")
+_RANK_VARIABLES = (
+    "RANK",
+    "OMPI_COMM_WORLD_RANK",
+    "PMIX_RANK",
+    "PMI_RANK",
+    "MV2_COMM_WORLD_RANK",
+    "SLURM_PROCID",
+)
 _SIZE_VARIABLES = ("WORLD_SIZE", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "MV2_COMM_WORLD_SIZE", "SLURM_NTASKS")
 _JOB_VARIABLES = ("SLURM_JOB_ID", "SLURM_STEP_ID", "PMIX_NAMESPACE", "TORCHELASTIC_RUN_ID")
 
@@ -100,8 +107,12 @@ def _process(row: Mapping[str, Any], nodes: Mapping[int | None, Mapping[str, Any
     environment = json_object(row.get("environment"))
     rank, world_size = (_first_number(environment, names) for names in (_RANK_VARIABLES, _SIZE_VARIABLES))
     # torchrun's id is "none" unless one was chosen.
-    job = [f"{name}={environment[name]}" for name in _JOB_VARIABLES if environment.get(name, "none") != "none"]
-    times = [row[name] for name in ("init", "fini", "start", "end") if isinstance(row.get(name), int) and row[name]]
+    job = [
+        f"{name}={environment[name]}" for name in _JOB_VARIABLES if environment.get(name, "none") != "none"
+    ]
+    times = [
+        row[name] for name in ("init", "fini", "start", "end") if isinstance(row.get(name), int) and row[name]
+    ]
     return Process(
         key=row["key"],
         pid=row.get("pid"),

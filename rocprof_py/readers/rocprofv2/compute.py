@@ -32,7 +32,9 @@ class ComputeReader(Reader):
         if header is None:
             return False
         if header.has(*_ROOFLINE_KEYS):
-            raise InputError(f"{source} is a roofline summary, with no records; give the {_JOINED_PASSES} beside it")
+            raise InputError(
+                f"{source} is a roofline summary, with no records; give the {_JOINED_PASSES} beside it"
+            )
         if not has_kernel_rows(header):
             return header.has(*_SYSTEM_KEYS)
         is_like_rocprofv2 = header.has("pid") and not header.has("dispatchns")
@@ -48,13 +50,17 @@ class ComputeReader(Reader):
         headers = {source: header for source in run.sources if (header := _header(source))}
         with_kernels = [(source, header) for source, header in headers.items() if has_kernel_rows(header)]
         if not with_kernels:
-            raise InputError(f"{run.sources[0]} only describes a machine; give the {_JOINED_PASSES} beside it")
+            raise InputError(
+                f"{run.sources[0]} only describes a machine; give the {_JOINED_PASSES} beside it"
+            )
         system = _system(headers)
         # Each pass was another process, so there is a pid only if there is one pass.
         is_one_pass = len(with_kernels) == 1
 
         def process_of(pid: int | None) -> int:
-            return sink.process(pid if is_one_pass else None, host=system.get("hostname"), command=system.get("command"))
+            return sink.process(
+                pid if is_one_pass else None, host=system.get("hostname"), command=system.get("command")
+            )
 
         _read_passes(with_kernels, KernelRows(sink, process_of))
         if system:
@@ -82,7 +88,9 @@ def _read_passes(files: list[tuple[Source, Header]], kernels: KernelRows) -> Non
 
 
 def _system(headers: dict[Source, Header]) -> dict[str, Any]:
-    found = (first_rows(source, header, _SYSTEM) for source, header in headers.items() if header.has("gpu_arch"))
+    found = (
+        first_rows(source, header, _SYSTEM) for source, header in headers.items() if header.has("gpu_arch")
+    )
     return next((dict(row) for rows in found for row in rows.select(list(_SYSTEM)).to_pylist()), {})
 
 

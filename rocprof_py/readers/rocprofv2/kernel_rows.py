@@ -36,7 +36,17 @@ _KERNEL = {
 }
 _OTHER = {"pid": integer("pid"), "counter": text("counter_name"), "count": number("counter_value")}
 KNOWN_KEYS = {key for column in (_KERNEL | _OTHER).values() for key in column.keys}
-_NOT_COUNTERS = KNOWN_KEYS | {"sig", "obj", "fbar", "xcc_index", "kernel_id", "index", "node", "beginns", "endns"}
+_NOT_COUNTERS = KNOWN_KEYS | {
+    "sig",
+    "obj",
+    "fbar",
+    "xcc_index",
+    "kernel_id",
+    "index",
+    "node",
+    "beginns",
+    "endns",
+}
 # Joining the files of several passes numbers the columns that they share, as in Wave_Size_3.
 _COPY_NUMBER = re.compile(r"[_.]\d+$")
 _COUNTER_NAME = re.compile(r"[A-Za-z][\w.]*(\[\d+\])?")
@@ -64,17 +74,27 @@ class KernelRows:
         self._sink = sink
         self._process_of = process_of
         self._dispatches = Dispatches(sink)
+        self._is_first = True
 
-    def read(self, source: Source, header: Header, counters: Mapping[str, str], run: int | None = None) -> None:
+    def read(
+        self, source: Source, header: Header, counters: Mapping[str, str], run: int | None = None
+    ) -> None:
         """`counters` gives the column key for each counter's name, and `run` the number of the pass."""
         wanted = {f"counter {name}": number(key) for name, key in counters.items()}
         is_long = header.has("counter_name")
         required = ("count",) if is_long else ()
-        for rows in read_batches(source, header, {**_KERNEL, **_OTHER, **wanted}, self._sink, required):
-            kernels = rows.select(list(_KERNEL))
+        # Only the first pass gives times: the others ran at another time.
+        columns = {
+            name: column for name, column in _KERNEL.items() if self._is_first or not name.endswith("_ns")
+        }
+        self._is_first = False
+        for rows in read_batches(source, header, {**columns, **_OTHER, **wanted}, self._sink, required):
+            kernels = rows.select(list(columns))
             kernels = kernels.append_column("process_id", map_distinct(rows["pid"], self._process_of))
             if is_long:
-                add_counters(self._sink, self._dispatches.ids_of(kernels), rows["counter"], rows["count"], run)
+                add_counters(
+                    self._sink, self._dispatches.ids_of(kernels), rows["counter"], rows["count"], run
+                )
             elif counters:
                 values = rows.select(list(wanted)).rename_columns(list(counters))
                 self._add_columns(self._dispatches.ids_of(kernels), values, run)

@@ -44,7 +44,6 @@ _MARKER = {"time_ns": time("timestamp"), "range_id": integer("roctx_id"), "name"
 
 class Rocprofv2Reader(Reader):
     name = "rocprofv2"
-    priority = -1  # rocprofv3's calls have the same columns and more.
 
     def recognises(self, source: Source) -> bool:
         found = _identify(source)
@@ -102,7 +101,9 @@ def _read_calls(source: Source, header: Header, process_id: int, sink: Sink) -> 
 def _read_ops(source: Source, header: Header, process_id: int, sink: Sink, skip_kernels: bool) -> None:
     """With `skip_kernels`, the results file has the same kernels, and knows more about them."""
     for rows in read_batches(source, header, _OP, sink, ("begin_ns",)):
-        kinds = pc.if_else(rows["kernel"].is_valid(), int(OpKind.KERNEL), map_distinct(rows["label"], kind_of_label))
+        kinds = pc.if_else(
+            rows["kernel"].is_valid(), int(OpKind.KERNEL), map_distinct(rows["label"], kind_of_label)
+        )
         rows = rows.append_column("kind", kinds)
         if skip_kernels:
             rows = rows.filter(pc.not_equal(kinds, int(OpKind.KERNEL)))
@@ -125,4 +126,6 @@ def _read_markers(source: Source, header: Header, process_id: int, sink: Sink) -
         by_stack = pc.if_else(has_text, int(MarkerOperation.PUSH), int(MarkerOperation.POP))
         operation = pc.if_else(pc.greater(rows["range_id"].fill_null(0), 0), by_id, by_stack)
         columns = pick(rows, "line", *_MARKER)
-        sink.add_marker_events({**columns, "process_id": process_id, "source": str(source), "operation": operation})
+        sink.add_marker_events(
+            {**columns, "process_id": process_id, "source": str(source), "operation": operation}
+        )

@@ -1,5 +1,6 @@
 """Which of rocprofv3's CSV files a file is, by its columns."""
 
+import re
 from enum import Enum
 from typing import NamedTuple
 
@@ -31,6 +32,7 @@ _PC_SAMPLES = ("sample_timestamp", "exec_mask", "instruction")
 _KNOWN = {*_SUMMARY, *_PC_SAMPLES, "kernel_name", "end_timestamp", "correlation_id", "simd_count"}.union(
     *(kind.value for kind in Kind)
 )
+_TEXT_SUMMARY = re.compile(rb"ROCPROFV3 .*SUMMARY:")
 _USE_RECORDS = "give the *_trace.csv, *_counter_collection.csv or *_results file of the same run"
 
 
@@ -38,7 +40,7 @@ def identify(source: Source) -> CsvFile | None:
     """Refuses, by name, the files of rocprofv3 that hold no timed records."""
     header = find_header(source, _KNOWN)
     if header is None:
-        if source.text_head.lstrip().startswith(b"ROCPROFV3") and b"SUMMARY" in source.text_head[:200]:
+        if _TEXT_SUMMARY.search(source.text_head[:200]):
             raise InputError(f"{source} is a rocprofv3 summary, which holds no records; {_USE_RECORDS}")
         return None
     if header.has(*_SUMMARY):

@@ -65,6 +65,7 @@ _TIMED = ("name", "begin_ns", "end_ns")
 
 class Rocprofv3CsvReader(Reader):
     name = "rocprofv3-csv"
+    priority = 1  # Its statistics have the columns of rocprof's, and more.
 
     def recognises(self, source: Source) -> bool:
         return identify(source) is not None
@@ -160,7 +161,9 @@ class _RunReader:
         kept = rows.select([name for name in ("process_id", *_KERNEL) if name != "agent"])
         return kept.append_column("gpu", self._agents.gpus(rows["agent"]))
 
-    def _batches(self, file: CsvFile, columns: Mapping[str, Column], required: Sequence[str]) -> Iterator[pa.Table]:
+    def _batches(
+        self, file: CsvFile, columns: Mapping[str, Column], required: Sequence[str]
+    ) -> Iterator[pa.Table]:
         for rows in read_batches(file.source, file.header, {**columns, **_OWNER}, self._sink, required):
             yield rows.append_column("process_id", self._processes.of(rows, self._is_later_pass(file)))
 

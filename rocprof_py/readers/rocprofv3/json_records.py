@@ -26,7 +26,11 @@ _TIMES = {
 _THREAD = {"tid": Field("thread_id"), "stream": Field("stream_id.handle")}
 _RECORD = {**_TIMES, **_THREAD, "kind": Field("kind"), "operation": Field("operation")}
 _CALL = {**_RECORD, "names": Field("args.*.name", Kind.TEXT), "values": Field("args.*.value", Kind.TEXT)}
-_COPY = {**_RECORD, "bytes": Field("bytes"), **{end: Field(f"{end}_agent_id.handle") for end in ("src", "dst")}}
+_COPY = {
+    **_RECORD,
+    "bytes": Field("bytes"),
+    **{end: Field(f"{end}_agent_id.handle") for end in ("src", "dst")},
+}
 _ALLOCATION = {
     **_RECORD,
     "agent": Field("agent_id.handle"),
@@ -67,7 +71,9 @@ class RecordReader:
         for key in cursor.members():
             fields, deliver = self._plan(key)
             for records in cursor.records(fields):
-                deliver(records.append_column("process_id", to_arrow(np.full(len(records), self._process_id))))
+                deliver(
+                    records.append_column("process_id", to_arrow(np.full(len(records), self._process_id)))
+                )
                 self.count += records.num_rows
 
     def _plan(self, key: str) -> tuple[Mapping[str, Field], Callable[[pa.Table], None]]:
@@ -160,7 +166,8 @@ class RecordReader:
         """The file's own table gives the names: the numbers change between versions."""
         pairs = to_numpy(records["kind"], 0) * _OPERATIONS_PER_KIND + to_numpy(records["operation"], 0)
         names = map_to_text(
-            to_arrow(pairs), lambda pair: self._tables.operation_name(*divmod(pair or 0, _OPERATIONS_PER_KIND))
+            to_arrow(pairs),
+            lambda pair: self._tables.operation_name(*divmod(pair or 0, _OPERATIONS_PER_KIND)),
         )
         categories = map_to_text(records["kind"], self._tables.kind_name)
         return records.append_column("name", names).append_column("category", categories)

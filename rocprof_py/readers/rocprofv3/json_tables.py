@@ -114,7 +114,10 @@ class _Messages:
 
     def find(self, correlation_ids: pa.Array) -> pa.Array:
         if self._table is None:
-            self._table = pa.array(np.concatenate(self._codes)), pa.array(list(self._code_of), pa.large_string())
+            self._table = (
+                pa.array(np.concatenate(self._codes)),
+                pa.array(list(self._code_of), pa.large_string()),
+            )
         codes, texts = self._table
         return texts.take(codes.take(to_arrow(self._index.find(to_numpy(correlation_ids)))))
 

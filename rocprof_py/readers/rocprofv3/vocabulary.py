@@ -43,7 +43,9 @@ def add_host_records(records: pa.Table, sink: Sink) -> None:
             common["args"] = _usable_arguments(part["name"], part["args"])
         # GPU work carries rocprofv3's own stream numbers, so the handles in the arguments are not numbered.
         stream = part["stream"] if "stream" in part.column_names else None
-        sink.add_calls({**common, "correlation_id": part["correlation_id"], "domain": domain, "stream": stream})
+        sink.add_calls(
+            {**common, "correlation_id": part["correlation_id"], "domain": domain, "stream": stream}
+        )
 
 
 def add_copies(copies: Mapping[str, Any], src_gpu: pa.Array, dst_gpu: pa.Array, sink: Sink) -> None:
@@ -66,7 +68,9 @@ def _marker_columns(markers: pa.Table) -> dict[str, Any]:
     if "message" in markers.column_names:
         by_name = map_distinct(markers["name"], _starts_process_range, pa.bool_())
         of_process = pc.or_kleene(of_process, by_name)
-        columns["name"] = pc.coalesce(*(markers[name].cast(pa.large_string()) for name in ("message", "name")))
+        columns["name"] = pc.coalesce(
+            *(markers[name].cast(pa.large_string()) for name in ("message", "name"))
+        )
     kind = pc.if_else(of_process.fill_null(False), int(MarkerKind.START_STOP), int(MarkerKind.PUSH_POP))
     return {**columns, "kind": pc.if_else(is_mark.fill_null(False), int(MarkerKind.MARK), kind)}
 

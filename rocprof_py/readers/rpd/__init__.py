@@ -32,5 +32,7 @@ class RpdReader(Reader):
             read_ops(file, sink)
             for table, what in (("monitor", "samples of clocks and power"), ("stackframe", "stack frames")):
                 message = f"{what} have no place in the database and are left out"
-                sink.diagnostics.add("unread_records", "info", message, count=file.count(table), source=source)
+                sink.diagnostics.add(
+                    "unread_records", "info", message, count=file.count(table), source=source
+                )
         sink.advance(source.path.stat().st_size)

@@ -40,7 +40,9 @@ def read_calls(file: RpdFile, sink: Sink) -> None:
 def _query(file: RpdFile) -> str:
     api_columns = file.database.columns_of("rocpd_api")
     columns = ['a.id, a.pid, a.tid, a.start AS begin_ns, a."end" AS end_ns, a.apiName_id AS name_id']
-    columns += [f"{'a.' + name if name in api_columns else 'NULL'} AS {name}" for name in ("domain_id", "category_id")]
+    columns += [
+        f"{'a.' + name if name in api_columns else 'NULL'} AS {name}" for name in ("domain_id", "category_id")
+    ]
     columns.append("nullif(s.string, '') AS args")
     strings = "rocpd_ustring" if "rocpd_ustring" in file.tables else "rocpd_string"
     joins, streams = [f"LEFT JOIN {strings} s ON s.id = a.args_id"], []
@@ -72,21 +74,32 @@ def _add_calls(file: RpdFile, rows: pa.Table, sink: Sink) -> None:
 
 
 def _common(file: RpdFile, rows: pa.Table) -> dict[str, Any]:
-    return {**pick(rows, "process_id", "begin_ns", "end_ns"), "tid": file.within_node(rows["tid"], "pid_stride")}
+    return {
+        **pick(rows, "process_id", "begin_ns", "end_ns"),
+        "tid": file.within_node(rows["tid"], "pid_stride"),
+    }
 
 
 def _launch_columns(file: RpdFile, calls: pa.Table) -> dict[str, pa.Array]:
     """A graph launch has a launch's row too, which does not describe its kernels."""
     is_launch = map_distinct(calls["name"], _launches_one_kernel, pa.bool_())
-    in_work_items = map_distinct(calls["name"], lambda name: file.is_from_sdk or grid_is_in_work_items(name), pa.bool_())
-    grid, workgroup = ([pc.if_else(is_launch, calls[name], None) for name in names] for names in (_GRID, _WORKGROUP))
+    in_work_items = map_distinct(
+        calls["name"], lambda name: file.is_from_sdk or grid_is_in_work_items(name), pa.bool_()
+    )
+    grid, workgroup = (
+        [pc.if_else(is_launch, calls[name], None) for name in names] for names in (_GRID, _WORKGROUP)
+    )
     return geometry(grid, workgroup, in_work_items)
 
 
 def _arguments(calls: pa.Table) -> pa.Array:
     """rpd has them in columns, or else as "graphExec = 0x24922d90 | stream = 0x0"."""
     text = pc.replace_substring(pc.replace_substring(as_text(calls["args"]), " = ", "="), " | ", ", ")
-    columns = {**pick(calls, "dst", "src"), "sizeBytes": calls["size"], **pick(calls, "width", "height", "kind", "stream")}
+    columns = {
+        **pick(calls, "dst", "src"),
+        "sizeBytes": calls["size"],
+        **pick(calls, "width", "height", "kind", "stream"),
+    }
     return pc.coalesce(text, argument_text(columns))
 
 

@@ -36,14 +36,18 @@ def read_ops(file: RpdFile, sink: Sink) -> None:
                 "kind": kinds,
                 "name": file.texts(_name_ids(file, rows, kinds)),
                 "device_id": file.within_node(rows["gpuId"], "gpu_stride"),
-                "queue" if file.is_from_sdk else "runtime_queue": file.within_node(rows["queueId"], "gpu_stride"),
+                "queue" if file.is_from_sdk else "runtime_queue": file.within_node(
+                    rows["queueId"], "gpu_stride"
+                ),
             }
         )
         if has_counters:
             index.add(to_numpy(rows["id"]), first_id)
     if has_counters:
         for rows in file.database.batches("SELECT op_id, name_id, value FROM rocpd_counter"):
-            add_counters(sink, index.find(to_numpy(rows["op_id"])), file.texts(rows["name_id"]), rows["value"])
+            add_counters(
+                sink, index.find(to_numpy(rows["op_id"])), file.texts(rows["name_id"]), rows["value"]
+            )
 
 
 def _name_ids(file: RpdFile, ops: pa.Table, kinds: pa.Array) -> pa.Array:

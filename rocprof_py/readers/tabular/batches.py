@@ -56,7 +56,10 @@ class _Table:
         self._parser = NumberParser(source, header.separator, diagnostics)
         places = {key: place for place, key in reversed(list(enumerate(header.keys)))}
         self._places = {
-            name: places[key] for name, column in columns.items() for key in column.keys[::-1] if key in places
+            name: places[key]
+            for name, column in columns.items()
+            for key in column.keys[::-1]
+            if key in places
         }
 
     def empty(self) -> pa.Table:

@@ -59,7 +59,9 @@ class BlockReader:
         """The block, and how many bytes it used: a record that may go on in the next chunk is left."""
         ends = np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n")) + 1
         offsets = np.concatenate([[0], ends]).astype(np.int32)
-        lines = pa.Array.from_buffers(pa.binary(), len(ends), [None, pa.py_buffer(offsets), pa.py_buffer(text)])
+        lines = pa.Array.from_buffers(
+            pa.binary(), len(ends), [None, pa.py_buffer(offsets), pa.py_buffer(text)]
+        )
         numbers = self._next_line + np.arange(len(lines))
         is_record = self._are_strict(lines) & (numbers > self._header.line)
         pieces: list[bytes] = []

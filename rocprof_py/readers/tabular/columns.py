@@ -56,7 +56,9 @@ class NumberParser:
         self._likely_mark = "," if separator == ";" else "."
         self._proven_mark: str | None = None
 
-    def integers(self, name: str, kind: Kind, cells: pa.Array, lines: Integers) -> tuple[pa.Array, Mask | None]:
+    def integers(
+        self, name: str, kind: Kind, cells: pa.Array, lines: Integers
+    ) -> tuple[pa.Array, Mask | None]:
         """The values, and which rows hold something else."""
         if (values := _cast(cells, pa.int64())) is not None:
             return values, None
@@ -64,7 +66,9 @@ class NumberParser:
         mark = self._proven_mark or self._likely_mark
         values = _parse_each(texts, lambda cell: numbers.parse_integer(cell, mark), pa.int64())
         unreadable = self._report_unreadable(name, texts, values, lines, "the row is left out")
-        return (self._without_rounded(name, texts, values, lines) if kind is Kind.TIME else values), unreadable
+        return (
+            self._without_rounded(name, texts, values, lines) if kind is Kind.TIME else values
+        ), unreadable
 
     def numbers(self, name: str, cells: pa.Array, lines: Integers) -> pa.Array:
         if (values := _cast(cells, pa.int64())) is not None:
@@ -105,7 +109,9 @@ class NumberParser:
             self._warn("rounded_times", message, rounded, lines)
         return pc.if_else(rounded, None, values)
 
-    def _report_unreadable(self, name: str, texts: pa.Array, values: pa.Array, lines: Integers, loss: str) -> Mask:
+    def _report_unreadable(
+        self, name: str, texts: pa.Array, values: pa.Array, lines: Integers, loss: str
+    ) -> Mask:
         unreadable = _true(pc.and_(texts.is_valid(), values.is_null()))
         if unreadable.any():
             example = texts[unreadable.argmax()].as_py()[:40]

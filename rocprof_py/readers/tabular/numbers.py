@@ -17,7 +17,9 @@ _SPREADSHEET_DIGITS = 15
 
 def tidy(text: str) -> str:
     """Without the spaces and apostrophes that group digits, and with plain digits for wide ones."""
-    return text if text.isascii() and text.isdigit() else _SPACING.sub("", unicodedata.normalize("NFKC", text))
+    return (
+        text if text.isascii() and text.isdigit() else _SPACING.sub("", unicodedata.normalize("NFKC", text))
+    )
 
 
 def find_decimal_mark(texts: Iterable[str]) -> str | None:
