@@ -12,7 +12,7 @@ from rocprof_py.model.columns import UNKNOWN, Integers
 from rocprof_py.reports import units
 from rocprof_py.reports.call_kinds import COPIES, LAUNCHES, MEMSETS, CallKind
 from rocprof_py.reports.faults import Fault, read_faults
-from rocprof_py.reports.missing import calls_without_work, dispatch_holes
+from rocprof_py.reports.missing import calls_without_work, dispatch_holes, pauses
 from rocprof_py.reports.notices import notices, read_meta
 from rocprof_py.reports.process_trace import ProcessTrace, read_process_traces
 from rocprof_py.reports.records import Records
@@ -147,6 +147,12 @@ def _holes(trace: ProcessTrace) -> Cases:
     )
 
 
+def _paused(trace: ProcessTrace) -> Cases:
+    paused = pauses(trace)
+    lengths = paused.end - paused.begin
+    return Cases(len(lengths), f"for {units.duration(lengths[0])}" if len(lengths) else "")
+
+
 def _badly_stamped(trace: ProcessTrace, records: Records) -> Cases:
     stamped = (records.begin_ns != UNKNOWN) & (records.end_ns != UNKNOWN)
     return _first(trace, records[stamped & ~records.timed])
@@ -170,6 +176,7 @@ def _untimed(trace: ProcessTrace) -> Cases:
 
 
 _PROCESS_CHECKS: tuple[tuple[str, Status, str, Callable[[ProcessTrace], Cases]], ...] = (
+    (RECORDS, "note", "correlation ids jump, as when tracing is paused", _paused),
     (LAUNCHED, "failed", "a launch has no GPU record", _lacking(*LAUNCHES)),
     (
         LAUNCHED,

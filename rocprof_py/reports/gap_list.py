@@ -21,7 +21,7 @@ from rocprof_py.timeline.window import trace_start
 _LONGEST = 100
 _COLUMNS = ("rank", "pid", "gpu", "at_ns", "duration_ns", "class", "reason", "host_activity")
 _DETAILS = ("begin_ns", "end_ns", "tid", "next_op", "ranges", "host_ops")
-HOLDER_NAMES: dict[int, str] = {
+_HOLDER_NAMES: dict[int, str] = {
     CallKind.EVENT_WAIT: "an event wait",
     CallKind.VALUE_WAIT: "a wait for a value in memory",
     CallKind.HOST_FUNCTION: "a host function",
@@ -32,7 +32,7 @@ def gap_reason(activity: Activity, row: int) -> str | None:
     """Why one of `activity.long_gaps` is queued or unknown."""
     gaps = activity.long_gaps
     if gaps.kind[row] == GapClass.QUEUED:
-        holder = HOLDER_NAMES.get(int(gaps.held_by[row]))
+        holder = _HOLDER_NAMES.get(int(gaps.held_by[row]))
         return f"behind {holder}" if holder else "for no recorded reason"
     if gaps.kind[row] == GapClass.HOST_LATE:
         return None

@@ -11,7 +11,7 @@ from rocprof_py.model.columns import FOREVER, UNKNOWN, Integers, Mask, rows_by_v
 from rocprof_py.reports.call_kinds import WORK, CallKind
 from rocprof_py.reports.intervals import Intervals
 from rocprof_py.reports.process_trace import ProcessTrace
-from rocprof_py.reports.records import Calls, Ops, pick
+from rocprof_py.reports.records import Calls, Ops
 
 # Tracers skip a few correlation ids all the time. A jump this large, and this unusual, is a pause.
 _SMALLEST_PAUSE_IDS = 50
@@ -64,7 +64,7 @@ def unseen_work(trace: ProcessTrace) -> Intervals:
         Intervals.union_of(issued, _surely_finished(trace, issued, streams))
         | Intervals.union_of(lacking.begin_ns[blocking], lacking.end_ns[blocking])
         | _across_dispatch_holes(trace)
-        | _pauses(trace.all_calls[trace.all_calls.timed])
+        | pauses(trace)
     )
 
 
@@ -90,9 +90,13 @@ def _across_dispatch_holes(trace: ProcessTrace) -> Intervals:
     return Intervals.union_of(ops.begin_ns[rows[holes]], ops.end_ns[rows[holes + 1]])
 
 
-def _pauses(calls: Calls) -> Intervals:
+def pauses(trace: ProcessTrace) -> Intervals:
     """Where tracing was switched off: one thread's correlation ids go on, but its records do not."""
-    rows = np.flatnonzero(calls.correlation_id > 0)
+    calls = trace.all_calls
+    # rocprof goes on writing its MARK pseudo-calls during a pause.
+    rows = np.flatnonzero(
+        (calls.correlation_id > 0) & calls.timed & ~trace.strings.matches(calls.name_id, "MARK")
+    )
     rows = rows[np.argsort(calls.correlation_id[rows], kind="stable")]
     steps = np.diff(calls.correlation_id[rows])
     if not len(steps):
@@ -100,4 +104,4 @@ def _pauses(calls: Calls) -> Intervals:
     jumps = np.flatnonzero(steps > max(_SMALLEST_PAUSE_IDS, _PAUSE_OVER_USUAL_STEP * np.quantile(steps, 0.9)))
     before, after = rows[jumps], rows[jumps + 1]
     before = np.where(calls.tid[before] == calls.tid[after], before, after)
-    return Intervals.union_of(pick(calls.end_ns, before), pick(calls.begin_ns, after))
+    return Intervals.union_of(calls.end_ns[before], calls.begin_ns[after])

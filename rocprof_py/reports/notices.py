@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from rocprof_py.store.database import Database
 
 
@@ -15,7 +17,10 @@ def ran_one_kernel_at_a_time(database: Database) -> bool:
 
 
 def notices(database: Database) -> list[str]:
-    meta = read_meta(database)
+    return notices_of(read_meta(database))
+
+
+def notices_of(meta: Mapping[str, str]) -> list[str]:
     found = []
     if meta.get("device") == "virtual":
         found.append("Virtual GPU: kernels computed nothing, and GPU times and counters are modelled.")

@@ -11,12 +11,15 @@ from rocprof_py.errors import UsageError
 if TYPE_CHECKING:
     from rocprof_py.reports.table import Table
     from rocprof_py.store.database import Database
+    from rocprof_py.store.trace import Trace
 
 
 class Report(NamedTuple):
     #: `module:function` within this package, imported only when the report is asked for.
     target: str
     summary: str
+    #: The function takes the `Trace`, so that a Parquet data set is never built into one database for it.
+    needs_trace: bool = False
 
 
 REPORTS: dict[str, Report] = {
@@ -36,9 +39,11 @@ REPORTS: dict[str, Report] = {
 }
 
 
-def find_report(name: str) -> Callable[[Database], Table]:
-    if name not in REPORTS:
+def find_report(name: str) -> Callable[[Trace], Table]:
+    report = REPORTS.get(name.strip().lower().replace("_", "-"))
+    if report is None:
         raise UsageError(f"there is no report named {name!r}; choose from {', '.join(REPORTS)}")
-    module, function = REPORTS[name].target.split(":")
-    build: Callable[[Database], Table] = getattr(importlib.import_module(f"{__package__}.{module}"), function)
-    return build
+    module, function = report.target.split(":")
+    build: Callable[[Trace | Database], Table]
+    build = getattr(importlib.import_module(f"{__package__}.{module}"), function)
+    return build if report.needs_trace else lambda trace: build(trace.database)

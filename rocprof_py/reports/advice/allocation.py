@@ -46,7 +46,7 @@ def _commonest_size(activity: Activity, pinned: bool) -> str:
         (activity.process.id, pinned),
     )
     return (
-        f" The commonest size, {units.size(rows[0][0])}, was asked for {rows[0][1]:,} times." if rows else ""
+        f" The commonest size, {units.size(rows[0][0])}, was allocated {rows[0][1]:,} times." if rows else ""
     )
 
 

@@ -12,9 +12,10 @@ from rocprof_py.reports import units
 from rocprof_py.reports.activity import Activity
 from rocprof_py.reports.advice.finding import Finding, Rule, Stake
 from rocprof_py.reports.call_kinds import COPIES, LAUNCHES, MEMSETS, SYNCS, CallKind
-from rocprof_py.reports.gap_list import HOLDER_NAMES, gap_reason, host_description
-from rocprof_py.reports.gaps import GapClass
+from rocprof_py.reports.gap_list import gap_reason, host_description
+from rocprof_py.reports.gaps import GapClass, Gaps
 from rocprof_py.reports.grouping import Groups
+from rocprof_py.reports.notices import read_meta
 from rocprof_py.reports.printing import shorten
 from rocprof_py.reports.records import known
 from rocprof_py.text import counted
@@ -22,7 +23,7 @@ from rocprof_py.text import counted
 _LEAST_IDLE_NS = 1_000_000
 _LEAST_SHARE_PCT = 5.0
 # A busy machine alone produces a few of these.
-_LEAST_UNEXPLAINED_SHARE_PCT = 20.0
+_LEAST_UNEXPLAINED_NS = 10_000_000
 # From this many gaps on, set-up is no longer done once, and copies and allocations have rules of their own.
 _REPEATED = 16
 _NAME_WIDTH = 70
@@ -126,7 +127,7 @@ def _start_up(activity: Activity, causes: Integers) -> Mask:
 def _finding(activity: Activity, rows: Integers, cause: int) -> Iterator[Finding]:
     gaps = activity.long_gaps[rows]
     worst = int(rows[gaps.duration_ns.argmax()])
-    kind, least_share = GapClass(gaps.kind[0]), _LEAST_SHARE_PCT
+    kind = GapClass(gaps.kind[0])
     if kind == GapClass.HOST_LATE:
         late = _CAUSES[cause]
         repeated = len(gaps) >= _REPEATED
@@ -134,9 +135,10 @@ def _finding(activity: Activity, rows: Integers, cause: int) -> Iterator[Finding
             return
         rule, title, advice = "gap-host-late", f"GPU idle: host late, {late.where}", late.advice
     elif kind == GapClass.QUEUED:
+        if cause == UNKNOWN and not _worth_wondering_about(activity, gaps):
+            return
         rule, advice = "gap-queued", _QUEUED_ADVICE[cause]
         title = f"GPU idle: work queued but waiting {gap_reason(activity, worst)}"
-        least_share = _LEAST_SHARE_PCT if cause in HOLDER_NAMES else _LEAST_UNEXPLAINED_SHARE_PCT
     else:
         rule, title = "gap-unknown", f"No GPU work recorded, cause unknown: {gap_reason(activity, worst)}"
         advice = (
@@ -149,10 +151,16 @@ def _finding(activity: Activity, rows: Integers, cause: int) -> Iterator[Finding
         _evidence(activity, rows, worst),
         advice,
         gpu=known(gaps.gpu[0]),
-        least_share_pct=least_share,
+        least_share_pct=_LEAST_SHARE_PCT,
         gap_class=kind.label,
         host_activity=host_description(activity, worst),
     )
+
+
+def _worth_wondering_about(activity: Activity, gaps: Gaps) -> bool:
+    """Work that waits for no reason. The virtual GPU makes it wait whenever the host's cores are busy."""
+    on_virtual_gpu = read_meta(activity.database).get("device") == "virtual"
+    return not on_virtual_gpu and gaps.duration_ns.sum() >= _LEAST_UNEXPLAINED_NS
 
 
 def _evidence(activity: Activity, rows: Integers, worst: int) -> str:

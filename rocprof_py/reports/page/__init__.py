@@ -74,7 +74,7 @@ def _contents(trace: Trace, analysis: Analysis) -> dict[str, Any]:
         }
         for number, ranked in enumerate(analysis.findings)
     ]
-    tables = (_table(find_report(name)(database)) for name in _REPORTS)
+    tables = (_table(find_report(name)(trace)) for name in _REPORTS)
     return {
         "name": Path(trace.source).name,
         "command": trace.meta.get("command"),
