@@ -43,6 +43,8 @@ COPIES = (CallKind.BLOCKING_COPY, CallKind.ASYNC_COPY)
 MEMSETS = (CallKind.BLOCKING_MEMSET, CallKind.ASYNC_MEMSET)
 WORK = (*LAUNCHES, *COPIES, *MEMSETS)
 SYNCS = (CallKind.DEVICE_SYNC, CallKind.SYNC)
+#: These return only when earlier GPU work has finished.
+BLOCKING = (*SYNCS, CallKind.BLOCKING_COPY, CallKind.FREE, CallKind.UNPIN)
 NOT_HIP = (CallKind.RUNTIME_PINNING, CallKind.BELOW_HIP)
 
 _BY_NAME = {

@@ -13,7 +13,7 @@ import numpy as np
 from rocprof_py.errors import CheckFailed, InputError
 from rocprof_py.model.batches import OpKind
 from rocprof_py.model.columns import Integers, rows_by_value
-from rocprof_py.reports.call_kinds import NOT_HIP, SYNCS, CallKind, call_kind
+from rocprof_py.reports.call_kinds import BLOCKING, NOT_HIP, CallKind, call_kind
 from rocprof_py.reports.copies import direction_labels
 from rocprof_py.reports.grouping import Groups
 from rocprof_py.reports.notices import notices
@@ -35,7 +35,7 @@ _CLOCK_STEP_NS = 40
 # Copies and calls move with the load on the host, so they must also add this share of the run.
 _LEAST_SHARE_OF_RUN = 0.02
 # These last as long as the work that they wait for, which is judged by itself.
-_WAITING = (*SYNCS, CallKind.POLL, CallKind.BLOCKING_COPY, CallKind.FREE, CallKind.UNPIN)
+_WAITING = (*BLOCKING, CallKind.POLL)
 _COLUMNS = (
     *("kind", "verdict", "change_pct", "noise_pct", "a_count", "b_count", "a_median_ns", "b_median_ns"),
     *("a_total_ns", "b_total_ns", "name"),

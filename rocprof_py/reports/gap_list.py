@@ -10,7 +10,7 @@ import numpy as np
 from rocprof_py.model.columns import UNKNOWN
 from rocprof_py.reports import units
 from rocprof_py.reports.activity import Activity, read_activities
-from rocprof_py.reports.call_kinds import CallKind
+from rocprof_py.reports.call_kinds import BLOCKING, CallKind
 from rocprof_py.reports.gaps import LONG_GAP_NS, GapClass
 from rocprof_py.reports.host_context import HostContext
 from rocprof_py.reports.records import known
@@ -47,9 +47,10 @@ def host_description(activity: Activity, row: int) -> str | None:
     if gaps.issued_ns[row] == UNKNOWN or gaps.unseen[row]:
         return None
     length = int(gaps.end_ns[row] - gaps.begin_ns[row])
+    waited = " (waiting too)" if gaps.kind[row] == GapClass.QUEUED and host.call_kind[row] in BLOCKING else ""
     parts = [(length - int(host.in_calls_ns[row]), "outside HIP")]
     if host.name_id[row] != UNKNOWN:
-        parts.append((int(host.call_ns[row]), f"in {activity.strings.text(host.name_id[row])}"))
+        parts.append((int(host.call_ns[row]), f"in {activity.strings.text(host.name_id[row])}{waited}"))
         parts.append((int(host.in_calls_ns[row] - host.call_ns[row]), "in other HIP calls"))
     notable = [part for part in sorted(parts, reverse=True) if 20 * part[0] >= length]
     return ", ".join(f"{units.duration(time)} {where}" for time, where in notable)

@@ -11,13 +11,7 @@
 #include <thread>
 #include <vector>
 
-#define CHECK(call)                                                      \
-  do {                                                                   \
-    if (hipError_t error = (call); error != hipSuccess) {                \
-      std::fprintf(stderr, "%s: %s\n", #call, hipGetErrorString(error)); \
-      std::exit(1);                                                      \
-    }                                                                    \
-  } while (0)
+#include "check.h"
 
 // The virtual GPU runs this for as many nanoseconds as its argument says.
 __global__ void vgpu_sleep(uint64_t nanoseconds) {}

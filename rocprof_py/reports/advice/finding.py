@@ -35,7 +35,7 @@ class Stake:
         """The time inside these calls during which no kernel ran."""
         end = steady_ends(calls)
         total = Intervals.union_of(calls.begin_ns, end).outside(activity.spoken_for)
-        return cls.of(calls, activity.exposed(calls.begin_ns, end), total)
+        return cls.of(calls, activity.exposed(calls.begin_ns, end) * (end == calls.end_ns), total)
 
 
 @dataclass(frozen=True)

@@ -86,7 +86,7 @@ _QUEUED_ADVICE: dict[int, str] = {
 
 def gpu_gaps(activity: Activity) -> Iterator[Finding]:
     gaps = activity.long_gaps
-    if activity.gaps_untrusted:
+    if activity.gaps_untrusted or not len(gaps):
         return
     late_cause = _host_causes(activity)
     cause = np.select(
@@ -114,14 +114,13 @@ def _host_causes(activity: Activity) -> Integers:
 
 
 def _start_up(activity: Activity, causes: Integers) -> Mask:
-    """Gaps that the runtime spends starting up, before the first kernel or in its first copy."""
-    gaps = activity.long_gaps
+    """Gaps that the runtime spends starting up: before the first kernel, or on first use of a stream or route."""
+    gaps, ops = activity.long_gaps, activity.ops
     in_runtime = (gaps.kind == GapClass.HOST_LATE) & (causes != _CAUSES.index(_APPLICATION))
     before_kernels = (gaps.end_ns <= activity.first_kernel_ns) & (activity.first_kernel_ns != FOREVER)
-    first_copy = (
-        gaps.id == activity.ops.id[np.isin(activity.ops.call_kind, COPIES).argmax()] if len(gaps) else False
-    )
-    return in_runtime & (before_kernels | (first_copy & (causes == _CAUSES.index(_COPYING))))
+    first_of_a_sort = np.isin(gaps.id, Groups(ops.gpu, ops.stream, ops.kind, ops.direction_id).key(ops.id))
+    issuing = np.isin(causes, [_CAUSES.index(cause) for cause in (_COPYING, _LAUNCHING)])
+    return in_runtime & (before_kernels | (first_of_a_sort & issuing))
 
 
 def _finding(activity: Activity, rows: Integers, cause: int) -> Iterator[Finding]:
@@ -173,7 +172,7 @@ def _evidence(activity: Activity, rows: Integers, worst: int) -> str:
     text = f"{which} ends with {next_op}"
     if gaps.kind[worst] == GapClass.QUEUED:
         waited = units.duration(gaps.end_ns[worst] - gaps.issued_ns[worst])
-        return f"{text}, which had been issued {waited} earlier. A host call that spans the gap waited too."
+        return f"{text}, which had been issued {waited} earlier: the host was not late."
     return f"{text}, which was issued only then." if gaps.kind[worst] == GapClass.HOST_LATE else f"{text}."
 
 

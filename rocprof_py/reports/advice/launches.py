@@ -11,7 +11,7 @@ from rocprof_py.model.columns import UNKNOWN, Integers, rows_by_value
 from rocprof_py.reports import units
 from rocprof_py.reports.activity import Activity
 from rocprof_py.reports.advice.finding import Finding, Rule, Stake
-from rocprof_py.reports.call_kinds import SYNCS, CallKind
+from rocprof_py.reports.call_kinds import BLOCKING, CallKind
 from rocprof_py.reports.gaps import LONG_GAP_NS, GapClass, Gaps
 from rocprof_py.reports.grouping import Groups
 from rocprof_py.reports.records import Ops, known, pick
@@ -20,13 +20,11 @@ from rocprof_py.text import counted
 _LEAST_KERNELS_IN_STRETCH = 8
 _LEAST_KERNELS = 50
 _LEAST_IDLE_FRACTION = 0.25
-# What a graph can capture, and what it cannot.
 _CAPTURABLE = (CallKind.LAUNCH, CallKind.ASYNC_COPY, CallKind.ASYNC_MEMSET)
-_BLOCKING = (*SYNCS, CallKind.BLOCKING_COPY, CallKind.FREE)
 
 
 def launch_bound(activity: Activity) -> Iterator[Finding]:
-    blocked_at = activity.call_times(*_BLOCKING)
+    blocked_at = activity.call_times(*BLOCKING)
     for gpu, rows in rows_by_value(activity.ops.gpu):
         ops = activity.ops if len(rows) == len(activity.ops) else activity.ops[rows]
         yield from _on_one_gpu(ops, activity.gaps[activity.gaps.gpu == gpu], blocked_at)
