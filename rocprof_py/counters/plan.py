@@ -70,6 +70,7 @@ class CounterPlan:
         common = {
             "ROCPROF_PY_COUNTER_MODE": self.mode,
             "ROCPROF_PY_SERIAL_PATIENCE_MS": str(round(self.patience_seconds * 1000)),
+            "ROCPROF_PY_COUNTER_GPUS": " ".join(map(str, self.gpus())),
             "AQLPROFILE_READ_API": "1",
         }
         if self.aqlprofile:
@@ -77,22 +78,24 @@ class CounterPlan:
         if virtual_gpu and not os.environ.get("ROCPROF_PY_LOCK_DIR"):
             # The virtual GPUs of unrelated runs have the same addresses, but nothing else in common.
             common["ROCPROF_PY_LOCK_DIR"] = str(spool.absolute())
-        return [{**common, **_pass_environment(run)} for run in self.passes]
+        return [{**common, "ROCPROF_PY_COUNTER_EVENTS": _event_list(run)} for run in self.passes]
+
+    def outputs(self) -> list[Output]:
+        return [output for run in self.passes for program in run.values() for output in program.outputs]
+
+    def gpus(self) -> list[int]:
+        """The GPUs to count on, the same in every pass; empty for all."""
+        lists = [chosen.gpus for output in self.outputs() for chosen in output.filters]
+        return sorted(set().union(*lists)) if all(lists) else []
 
 
-def _pass_environment(run: dict[str, Program]) -> dict[str, str]:
+def _event_list(run: dict[str, Program]) -> str:
     events = [
         f"{architecture} {s.block} {s.number} {-1 if s.instance is None else s.instance} {s.by_unit:d}"
         for architecture, program in run.items()
         for s in program.selections
     ]
-    filters = [chosen for program in run.values() for output in program.outputs for chosen in output.filters]
-    limited = all(chosen.gpus for chosen in filters)
-    gpus = sorted({gpu for chosen in filters for gpu in chosen.gpus}) if limited else []
-    return {
-        "ROCPROF_PY_COUNTER_EVENTS": " ".join(events),
-        "ROCPROF_PY_COUNTER_GPUS": " ".join(map(str, gpus)),
-    }
+    return " ".join(events)
 
 
 def load_plan(spool: Path) -> CounterPlan:

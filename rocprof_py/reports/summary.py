@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
+from rocprof_py.counters.sharing import sharing_notes
 from rocprof_py.model.batches import OpKind
 from rocprof_py.reports import units
 from rocprof_py.reports.faults import read_faults
@@ -52,6 +53,7 @@ def print_summary(
             write_line(figures + shorten(printable(total.name), width), out)
     if not sections:
         write_line("No calls, kernels or copies were recorded.", out)
+    print_notes(sharing_notes(database), out)
     print_notes([*notices(database), *_warnings(database), *_oversized(database, outputs), *extra_notes], out)
     if outputs:
         write_line(printable(_wrote(outputs)), out)

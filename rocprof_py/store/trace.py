@@ -49,6 +49,15 @@ class Trace:
 
         return to_frame(self.database.table(sql, parameters))
 
+    def metric(self, expression: str, **options: Any) -> "pd.Series":
+        """A metric's name or an expression, over the stored counters: a value for each kernel id.
+
+        Options: `architecture` and `constants` where the trace does not tell them, and `definitions` files.
+        """
+        from rocprof_py.counters.series import metric_series
+
+        return metric_series(self.database, expression, **options)
+
     def export(self, path: "str | os.PathLike[str]", **options: Any) -> "Export":
         from rocprof_py.timeline.export import export_timeline
 

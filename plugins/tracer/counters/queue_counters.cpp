@@ -17,14 +17,21 @@ hsa::Packet timestamp_packet(const PolledSignal& signal) {
   return hsa::barrier_packet(hsa::kBarrierBit, signal.handle());
 }
 
+void describe(const Dispatch& dispatch, const hsa::DispatchPacket& packet, Slot& slot) {
+  slot.counted = dispatch.recorded;
+  slot.dispatch_index = dispatch.index;
+  slot.name_id = dispatch.kernel->name_id;
+  std::copy_n(packet.grid_size, 3, slot.grid);
+  std::copy_n(packet.workgroup_size, 3, slot.workgroup);
+}
+
 }  // namespace
 
 bool QueueCounters::surround(const Dispatch& dispatch, Submission& submission) {
   if (!gpu_.prepare(dispatch.recorded)) return false;
   try {
     Slot& slot = take_slot();
-    slot.counted = dispatch.recorded;
-    slot.dispatch_index = dispatch.index;
+    describe(dispatch, submission.packet.dispatch, slot);
     const bool gated = slot.gate && add_gate(slot, submission);
     add_measurements(slot, submission);
     ring_.submit(&slot);

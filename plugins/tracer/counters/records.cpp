@@ -9,6 +9,7 @@ namespace {
 constexpr uint16_t kLayoutRecord = spool::kFirstCounterKind;
 constexpr uint16_t kValuesRecord = spool::kFirstCounterKind + 1;
 constexpr uint16_t kOtherWorkRecord = spool::kFirstCounterKind + 2;
+constexpr size_t kDispatchWords = 5;
 
 enum AgentSize : uint32_t {
   kWavesPerUnit = 0xA00A,
@@ -28,7 +29,7 @@ uint64_t size_of(const Gpu& gpu, uint32_t attribute) {
 
 RecordWriter::RecordWriter(const Gpu& gpu, const Program& program, Mode mode)
     : gpu_(gpu), program_(program), mode_(mode), totals_(program.cells()) {
-  const size_t most_words = 1 + 2 * program.columns().size();
+  const size_t most_words = kDispatchWords + 2 * program.columns().size();
   if (most_words > spool::kMostWords)
     throw Unavailable("too many values for one kernel; ask for fewer metrics");
   words_.reserve(most_words);
@@ -41,8 +42,7 @@ void RecordWriter::write_layout() const {
                               size_of(gpu_, kArraysPerEngine),
                               size_of(gpu_, kDies),
                               size_of(gpu_, hsa::kAgentWavefrontSize),
-                              size_of(gpu_, kWavesPerUnit),
-                              program_.columns().size()};
+                              size_of(gpu_, kWavesPerUnit)};
   for (const Column& column : program_.columns()) {
     words.push_back(column.wanted | uint64_t{column.instance} << 16 | uint64_t{column.die} << 32 |
                     uint64_t{column.sample} << 48);
@@ -55,15 +55,18 @@ void RecordWriter::write_layout() const {
 void RecordWriter::write_finished(const Slot& slot, uint32_t queue_id) {
   spool::Record record{slot.counted ? kValuesRecord : kOtherWorkRecord, static_cast<uint16_t>(gpu_.index),
                        slot.dispatch_index, slot.began.ticks().start, slot.ended.ticks().end};
-  words_.assign(1, queue_id);
+  const uint64_t grid_xy = slot.grid[0] | uint64_t{slot.grid[1]} << 32;
+  const uint64_t workgroup =
+      slot.workgroup[0] | uint64_t{slot.workgroup[1]} << 16 | uint64_t{slot.workgroup[2]} << 32;
+  words_.assign({queue_id, slot.name_id, grid_xy, slot.grid[2], workgroup});
   if (slot.counted) append_values(slot);
   spool::write(record, words_.data(), words_.size());
 }
 
 void RecordWriter::append_values(const Slot& slot) {
   const size_t columns = program_.columns().size();
-  words_.resize(1 + (mode_ == Mode::kSerial ? columns : 2 * columns));
-  uint64_t* values = words_.data() + 1;
+  words_.resize(kDispatchWords + (mode_ == Mode::kSerial ? columns : 2 * columns));
+  uint64_t* values = words_.data() + kDispatchWords;
   if (mode_ == Mode::kSerial) {
     for (const Cell& cell : program_.cells()) values[cell.column] += slot.last->output[cell.word];
     return;

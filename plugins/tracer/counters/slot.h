@@ -23,6 +23,9 @@ struct Slot {
 
   bool counted = false;  // Else only its time is taken, to show whose values it disturbs.
   uint64_t dispatch_index = 0;
+  uint64_t name_id = 0;
+  uint32_t grid[3] = {};
+  uint16_t workgroup[3] = {};
 };
 
 }  // namespace tracer::counters

@@ -1,0 +1,57 @@
+"""A metric over the stored counters of a trace, as a pandas Series: `Trace.metric`."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache, partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from rocprof_py.counters.definition_files import load_definitions
+from rocprof_py.counters.evaluation import Floats
+from rocprof_py.counters.expression import parse
+from rocprof_py.counters.hardware import normal_architecture
+from rocprof_py.counters.stored import Gpu, StoredValues, gpu_finder
+from rocprof_py.store.database import Database
+
+_COUNTED_KERNELS = (
+    "SELECT id, process_id, coalesce(gpu, -1) AS gpu FROM kernels"
+    " WHERE id IN (SELECT kernel_id FROM counters) ORDER BY id"
+)
+
+
+def metric_series(
+    database: Database,
+    expression: str,
+    *,
+    architecture: str | None = None,
+    constants: Mapping[str, float] | None = None,
+    definitions: Sequence[str | Path] = (),
+) -> pd.Series:
+    node = parse(expression)
+    kernels = database.table(_COUNTED_KERNELS).to_pandas()
+    ids = pd.Index(kernels["id"], name="kernel_id")
+    column = cache(partial(_column, database, ids))
+    names_by_pass: dict[int | None, set[str]] = {}
+    for number, name in database.rows("SELECT DISTINCT pass, name FROM counters ORDER BY pass"):
+        names_by_pass.setdefault(number, set()).add(name)
+    known = load_definitions([Path(path) for path in definitions])
+
+    @cache
+    def values_on(gpu: Gpu) -> Floats:
+        assumed = Gpu(normal_architecture(architecture), gpu.compute_units) if architecture else gpu
+        return StoredValues(len(ids), names_by_pass, column, assumed, known, constants or {}).evaluate(node)
+
+    values = np.full(len(ids), np.nan) if len(ids) else values_on(Gpu())
+    find_gpu = gpu_finder(database)
+    for place, rows in kernels.groupby(["process_id", "gpu"]).indices.items():
+        values[rows] = values_on(find_gpu(*place))[rows]
+    return pd.Series(values, ids, name=expression)
+
+
+def _column(database: Database, ids: pd.Index, number: int | None, name: str) -> Floats:
+    query = (
+        "SELECT kernel_id, sum(1.0 * value) AS value FROM counters WHERE name = ? AND pass IS ? GROUP BY 1"
+    )
+    stored = database.table(query, (name, number)).to_pandas().set_index("kernel_id")
+    return np.asarray(stored["value"].reindex(ids), np.float64)
