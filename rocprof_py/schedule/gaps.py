@@ -30,6 +30,7 @@ class Gap(Enum):
     GRAPH = "graph launch", "without the graph's own edges: its ops keep their recorded order"
     THREADS = "thread", "without locks and joins, which no trace shows: they meet only through the GPU"
     PROCESSES = "process", "without their messages and collectives: each is scheduled alone"
+    CLOCK = "op", "on a clock that is behind the host's: scheduled on the host's, and stored on their own"
     SKEW = "edge", "that the recorded times break (clock skew or overlap): allowed that same overlap"
     UNUSABLE = "record", "without usable times: left as recorded"
 
@@ -52,6 +53,7 @@ def find_gaps(rules: Dependencies, placement: Placement, calibration: Calibratio
         Gap.GRAPH: len(np.unique(commands.call[in_graph])),
         Gap.THREADS: issuing_threads if issuing_threads > 1 else 0,
         Gap.PROCESSES: 1 if len(work.ops.id) else 0,
+        Gap.CLOCK: np.count_nonzero(work.ops.skew),
         Gap.SKEW: calibration.bent,
         Gap.UNUSABLE: work.unusable,
     }

@@ -8,6 +8,14 @@ from rocprof_py.schedule.arrays import NONE, Lanes, find_rows, inverse, select, 
 from rocprof_py.schedule.records import Calls
 
 
+def program_calls(calls: Calls, issuing_ids: Integers) -> Calls:
+    """Without the threads of HIP itself. These call only HSA, in answer to the others, and set no pace."""
+    if calls.is_hsa.all() or not calls.is_hsa.any():
+        return calls
+    of_program = ~calls.is_hsa | np.isin(calls.id, issuing_ids)
+    return select(calls, np.isin(calls.tid, np.unique(calls.tid[of_program])))
+
+
 class Host:
     """The outermost calls, by thread and time. A call inside another is a part of it."""
 

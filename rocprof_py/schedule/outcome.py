@@ -9,6 +9,7 @@ from rocprof_py.schedule.arrays import NONE, concatenate, find_rows, take
 from rocprof_py.schedule.graph import Graph
 from rocprof_py.schedule.placement import Placement
 from rocprof_py.schedule.records import Calls, Ops
+from rocprof_py.schedule.skew import as_stamped
 from rocprof_py.schedule.warp import Warp
 
 Span = tuple[int, int] | None
@@ -42,20 +43,20 @@ def outcome_of(graph: Graph, times: Integers, placement: Placement) -> Outcome:
     calls = _calls(graph, times[on_host], host_warp)
 
     begins = work.begin_of(work.command_of_op)
-    working = replace(
-        work.ops, begin=times[begins], end=times[begins + 1], queue=placement.queue[work.command_of_op]
-    )
-    ops, traced = concatenate([working, _barriers(graph, times, placement, calls)]), (work.ops, work.barriers)
+    queues = placement.queue[work.command_of_op]
+    working = as_stamped(replace(work.ops, begin=times[begins], end=times[begins + 1], queue=queues))
+    ops = concatenate([working, as_stamped(_barriers(graph, times, placement, calls))])
+    traced = as_stamped(work.ops), as_stamped(work.barriers)
     moved = np.zeros(len(ops.id), np.bool_)
     for column in ("begin", "end", "queue"):
         moved |= getattr(ops, column) != np.concatenate([getattr(part, column) for part in traced])
     moved_calls = np.flatnonzero((calls.begin != work.all_calls.begin) | (calls.end != work.all_calls.end))
-    spans = _span(calls, ops), _span(work.all_calls, *traced), _span(working), _span(work.ops)
+    spans = _span(calls, ops), _span(work.all_calls, *traced), _span(working), _span(traced[0])
     return Outcome(work.process_id, calls, ops, moved_calls, np.flatnonzero(moved), host_warp, *spans)
 
 
 def _calls(graph: Graph, times: Integers, warp: Warp) -> Calls:
-    """The outermost calls are in the graph; those inside them stretch with them."""
+    """The outermost calls are in the graph; the others stretch with them."""
     calls = graph.work.all_calls
     outermost = find_rows(calls.id, graph.work.host.calls.id)
     inner = np.ones(len(calls.id), np.bool_)

@@ -1,15 +1,17 @@
 """The columns of one process that its dependency graph is built from."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rocprof_py.errors import CheckFailed
-from rocprof_py.model.batches import OpKind
 from rocprof_py.model.columns import UNKNOWN, Integers, Mask
-from rocprof_py.model.hip_functions import HipFunction, Role, hip_function
+from rocprof_py.model.hip_functions import Role, hip_function
 from rocprof_py.schedule.arrays import NONE, find_rows, read_integers, select
+from rocprof_py.schedule.names import texts_by_id
 from rocprof_py.store.database import Database
 
 # Leaves room for sums of times, and is 146 years.
@@ -34,6 +36,7 @@ class Calls:
     event: Integers
     role: Integers  # the value of a Role; OTHER if the call failed
     is_async: Mask
+    is_hsa: Mask
 
 
 @dataclass
@@ -50,14 +53,14 @@ class Ops:
     api_id: Integers
     on_device: Integers  # 1 for a copy from device to device
     pageable: Integers  # 1 if a side of a copy is pageable, UNKNOWN if that is not known
+    skew: Integers  # what was added to the recorded times
 
 
 @dataclass
 class Process:
     id: int
     calls: Calls  # by id
-    ops: Ops  # kernels, copies and memsets, by id
-    barriers: Ops
+    ops: Ops  # by id
     unusable: int  # calls and ops that are left out for their times
 
 
@@ -68,7 +71,6 @@ class Records:
         self.database = database
         self._process_ids = [found for (found,) in database.rows("SELECT id FROM process ORDER BY id")]
         self._id_spans: dict[str, dict[int, tuple[int, int]]] = {}
-        self._functions: dict[int, HipFunction] = {}
 
     def __iter__(self) -> Iterator[Process]:
         return map(self._read_process, self._process_ids)
@@ -91,12 +93,10 @@ class Records:
                 f"op {strays[0]} names a call that its process does not have; convert the trace's input again"
             )
         good_calls, good_ops = usable(calls.begin, calls.end), usable(ops.begin, ops.end)
-        is_barrier = ops.kind == OpKind.BARRIER
         return Process(
             process_id,
             select(calls, good_calls),
-            select(ops, good_ops & ~is_barrier),
-            select(ops, good_ops & is_barrier),
+            select(ops, good_ops),
             unusable=int((~good_calls).sum() + (~good_ops).sum()),
         )
 
@@ -104,25 +104,26 @@ class Records:
         names = 'id, tid, begin_ns AS "begin", end_ns AS "end", name_id, stream, event, result'
         columns = self.read("api_call", names, process_id)
         name_ids, name_of_call = np.unique(columns["name_id"], return_inverse=True)
-        functions = [self._function(name_id) for name_id in name_ids.tolist()]
-        role = np.array([function.role.value for function in functions], np.int8)[name_of_call]
+        texts = texts_by_id(self.database, name_ids.tolist())
+        called = [texts.get(name_id, "") for name_id in name_ids.tolist()]
+
+        def each_call(fact: Callable[[str], int], dtype: type) -> NDArray[Any]:
+            return np.array(list(map(fact, called)), dtype)[name_of_call]
+
+        role = each_call(lambda name: hip_function(name).role.value, np.int8)
         result = columns.pop("result")
         role[(result != 0) & (result != UNKNOWN)] = Role.OTHER.value
-        is_async = np.array([function.is_async for function in functions], np.bool_)[name_of_call]
-        return Calls(**columns, role=role, is_async=is_async)
-
-    def _function(self, name_id: int) -> HipFunction:
-        if name_id not in self._functions:
-            name = self.database.scalar("SELECT text FROM string WHERE id = ?", (name_id,))
-            self._functions[name_id] = hip_function(name or "")
-        return self._functions[name_id]
+        is_async = each_call(lambda name: hip_function(name).is_async, np.bool_)
+        is_hsa = each_call(lambda name: name.startswith("hsa"), np.bool_)
+        return Calls(**columns, role=role, is_async=is_async, is_hsa=is_hsa)
 
     def _read_ops(self, process_id: int) -> Ops:
         names = f"""
             id, kind, begin_ns AS "begin", end_ns AS "end", name_id, gpu, queue, runtime_queue, stream,
             api_id, direction_id = {self._string_id("DtoD")} AS on_device,
             {self._string_id("pageable")} IN (src_type_id, dst_type_id) AS pageable"""
-        return Ops(**self.read("op", names, process_id))
+        columns = self.read("op", names, process_id)
+        return Ops(**columns, skew=np.zeros(len(columns["id"]), np.int8))
 
     @staticmethod
     def _string_id(word: str) -> str:

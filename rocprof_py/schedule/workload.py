@@ -4,12 +4,14 @@ from functools import cached_property
 
 import numpy as np
 
+from rocprof_py.model.batches import OpKind
 from rocprof_py.model.columns import Integers, Mask
-from rocprof_py.schedule.arrays import NONE, Lanes
+from rocprof_py.schedule.arrays import NONE, Lanes, select
 from rocprof_py.schedule.commands import list_commands
 from rocprof_py.schedule.devices import Devices
-from rocprof_py.schedule.host import Host
+from rocprof_py.schedule.host import Host, program_calls
 from rocprof_py.schedule.records import Process
+from rocprof_py.schedule.skew import on_host_clock
 from rocprof_py.schedule.streams import find_streams
 from rocprof_py.store.database import Database
 
@@ -19,9 +21,11 @@ class Workload:
 
     def __init__(self, database: Database, process: Process) -> None:
         self.process_id, self.unusable = process.id, process.unusable
-        self.ops, self.barriers = process.ops, process.barriers
+        ops = on_host_clock(process.ops, process.calls)
+        is_barrier = ops.kind == OpKind.BARRIER
+        self.ops, self.barriers = select(ops, ~is_barrier), select(ops, is_barrier)
         self.all_calls = process.calls
-        self.host = Host(process.calls)
+        self.host = Host(program_calls(process.calls, self.ops.api_id))
         call_of_op = self.host.outermost(self.ops.api_id)
         self.devices = Devices(database, self.host, self.ops, call_of_op)
         self.commands = list_commands(self.host, self.ops, call_of_op, self.devices)

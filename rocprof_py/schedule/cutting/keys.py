@@ -108,7 +108,7 @@ def _runtime_queue_key(origin: Origin) -> Key | None:
 
 
 def _by_lane(origins: Counter[Origin], *ways: Callable[[Origin], Key | None]) -> dict[Origin, Key]:
-    """By the first way. An op that lacks it follows those that it shares another with. Barriers add no key."""
+    """By the first way. An op that lacks it follows those that it shares another with. Barriers add none."""
     wanted, *others = ways
     companions: dict[Key | None, Counter[Key]] = defaultdict(Counter)
     for origin, count in origins.items():

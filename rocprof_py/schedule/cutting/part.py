@@ -1,12 +1,12 @@
 """Writes one part of a plan as a whole database, and checks it."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
 from rocprof_py.errors import CheckFailed
 from rocprof_py.schedule.cutting.plan import DEALT_TABLES, Plan
 from rocprof_py.schedule.sources import attach
 from rocprof_py.store.database import Database
+from rocprof_py.store.references import numbered_by
 from rocprof_py.store.schema import create_database
 
 # Every part has all of these, so that it opens alone even if it has no work.
@@ -14,16 +14,7 @@ _OF_THE_TRACE = ("meta_entry", "counter_definition", "diagnostic")
 _OF_A_PROCESS = {"process": "id", "agent": "process_id", "thread": "process_id"}
 _OF_A_PROCESS |= {"stream": "process_id", "clock_pair": "process_id"}
 
-_REFERENCES = {
-    "op": {"api_id": "api_call", "marker_id": "marker"},
-    "api_call": {"parent_id": "api_call", "host_op_id": "host_op"},
-    "marker": {"parent_id": "marker"},
-    "host_op": {"parent_id": "host_op"},
-    "allocation": {"api_id": "api_call", "free_api_id": "api_call"},
-    "counter_value": {"op_id": "op"},
-    "counter_group": {},
-}
-_NOT_STRINGS = ("process_id", "correlation_id", "device_id", "range_id")
+_EVENT_TABLES = (*DEALT_TABLES, "counter_value", "counter_group")
 
 _COUNTERS = """
     INSERT INTO main.counter_value SELECT * FROM source.counter_value
@@ -45,10 +36,7 @@ def write_part(plan: Plan, part: int, meta: dict[str, str], path: Path) -> None:
         _copy_frame(database, plan, meta)
         _copy_events(database, part)
         _copy_counters(database)
-        used = " UNION ".join(
-            f"SELECT {column} FROM main.{table}" for table, column in _string_columns(database)
-        )
-        database.execute(f"INSERT INTO main.string SELECT * FROM source.string WHERE id IN ({used})")
+        _copy_strings(database)
         _check(database, plan.op_counts[part], path.name)
         database.execute("COMMIT")
 
@@ -68,7 +56,7 @@ def _copy_events(database: Database, part: int) -> None:
         rows = f"plan.{table}_part AS dealt CROSS JOIN source.{table} AS kept ON kept.id = dealt.id"
         database.execute(f"INSERT INTO main.{table} SELECT kept.* FROM {rows} WHERE dealt.part = ?", (part,))
     # An allocation can outlive the window that has neither of its calls.
-    for column in _REFERENCES["allocation"]:
+    for column in ("api_id", "free_api_id"):
         database.execute(
             f"UPDATE main.allocation SET {column} = NULL WHERE {column} NOT IN (SELECT id FROM api_call)"
         )
@@ -86,21 +74,31 @@ def _copy_counters(database: Database) -> None:
         )
 
 
-def _string_columns(database: Database) -> Iterator[tuple[str, str]]:
-    for table, references in _REFERENCES.items():
-        for column in database.columns_of(table):
-            if column.endswith("_id") and column not in (*references, *_NOT_STRINGS):
-                yield table, column
+def _references(database: Database, table: str) -> dict[str, str]:
+    """The table that each of its columns points into."""
+    columns = [column for column in database.columns_of(table) if column not in ("id", "process_id")]
+    return {column: target for column in columns if (target := numbered_by(table, column))}
+
+
+def _copy_strings(database: Database) -> None:
+    uses = [
+        f"SELECT {column} FROM main.{table} WHERE {column} NOT NULL"
+        for table in _EVENT_TABLES
+        for column, target in _references(database, table).items()
+        if target == "string"
+    ]
+    database.execute(
+        f"INSERT INTO main.string SELECT * FROM source.string WHERE id IN ({' UNION ALL '.join(uses)})"
+    )
 
 
 def _check(database: Database, planned_ops: int, name: str) -> None:
     """Nothing in a part may point outside it."""
     if (ops := database.scalar("SELECT count(*) FROM main.op")) != planned_ops:
         raise CheckFailed(f"{name} has {ops:,} ops in place of {planned_ops:,}; please report this trace")
-    references = {table: dict(columns) for table, columns in _REFERENCES.items()}
-    for table, column in _string_columns(database):
-        references[table][column] = "string"
-    for table, targets in references.items():
+    for table in _EVENT_TABLES:
+        targets = _references(database, table)
+        targets.pop("group_number", None)  # a group may have no totals
         dangling = [
             f"WHEN {column} NOT NULL AND {column} NOT IN (SELECT id FROM main.{target}) THEN '{column}'"
             for column, target in targets.items()
