@@ -11,6 +11,8 @@ from rocprof_py.errors import CheckFailed, InputError, OutputError, RocprofError
 from rocprof_py.version import VERSION as __version__
 
 if TYPE_CHECKING:
+    from rocprof_py.capture.annotations import mark, start, stop
+    from rocprof_py.capture.annotations import range as range
     from rocprof_py.conversion import convert
     from rocprof_py.loading import load
     from rocprof_py.schedule.cutting.filtering import filter_trace
@@ -24,8 +26,13 @@ _HOMES = {
     "filter_trace": "schedule.cutting.filtering",
     "load": "loading",
     "simulate": "schedule.simulation",
+    "mark": "capture.annotations",
+    "range": "capture.annotations",
+    "start": "capture.annotations",
+    "stop": "capture.annotations",
 }
 
+# `range` is left out, so that `import *` does not hide Python's own.
 __all__ = [
     "CheckFailed",
     "InputError",
@@ -38,6 +45,9 @@ __all__ = [
     "filter_trace",
     "load",
     "simulate",
+    "mark",
+    "start",
+    "stop",
 ]
 
 
@@ -48,4 +58,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return list(__all__)
+    return sorted({*__all__, *_HOMES})

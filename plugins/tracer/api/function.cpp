@@ -93,11 +93,14 @@ uint64_t ApiFunction::read(const Field& field, const char* arguments) {
 
 // The spool carries the signature of each function that was called, so it is read without the tables.
 uint16_t ApiFunction::code() {
+  constexpr uint64_t kUnwritten = uint64_t{1} << 32;
   uint64_t known = generation_and_code_.load(std::memory_order_acquire);
   if (known >> 16 != spool::generation()) {
-    const auto code = static_cast<uint16_t>(++spool::header().last_function_code);
-    spool::write_text({spool::kFunction, code}, signature_);
-    known = uint64_t{spool::generation()} << 16 | code;
+    // A code is kept for the next attempt when the disk is full, so that codes do not run out.
+    const bool retrying = known >> 16 == kUnwritten + spool::generation();
+    const auto code = static_cast<uint16_t>(retrying ? known : ++spool::header().last_function_code);
+    const bool written = spool::write_text({spool::kFunction, code}, signature_);
+    known = ((written ? 0 : kUnwritten) + spool::generation()) << 16 | code;
     generation_and_code_.store(known, std::memory_order_release);
   }
   return static_cast<uint16_t>(known);

@@ -23,6 +23,13 @@ std::string text_of(hsa::Agent agent, hsa::AgentInfo attribute) {
   return value;
 }
 
+hsa::Function<hsa::Status(hsa::Agent, hsa::Status (*)(hsa::MemoryPool, void*), void*)> iterate_pools{"hsa_amd_agent_iterate_memory_pools"};
+
+hsa::Status add_pool(hsa::MemoryPool pool, void* gpu_index) {
+  spool::write({spool::kMemoryPool, 0, pool.handle}, {*static_cast<uint64_t*>(gpu_index)});
+  return hsa::kSuccess;
+}
+
 hsa::Status add_agent(hsa::Agent agent, void*) {
   const uint32_t device = number_of(agent, hsa::kAgentDevice);
   if (device != hsa::kCpuDevice && device != hsa::kGpuDevice) return hsa::kSuccess;
@@ -33,9 +40,11 @@ hsa::Status add_agent(hsa::Agent agent, void*) {
                   number_of(agent, hsa::kAgentComputeUnits),
                   text_of(agent, hsa::kAgentName)};
   const bool is_gpu = device == hsa::kGpuDevice;
+  uint64_t gpu_index = is_gpu ? found.index : spool::kUnknown;
+  iterate_pools(agent, add_pool, &gpu_index);
   spool::write(
       {spool::kAgent, 0, agent.handle},
-      {is_gpu ? found.index : spool::kUnknown, found.node, found.compute_units,
+      {gpu_index, found.node, found.compute_units,
        spool::add_string(found.architecture), spool::add_string(text_of(agent, hsa::kAgentProductName)),
        is_gpu ? number_of(agent, hsa::kAgentWavefrontSize) : spool::kUnknown});
   if (is_gpu) {

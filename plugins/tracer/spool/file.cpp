@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -81,6 +82,8 @@ void initialise(FileHeader* header) {
   const char* start = getenv("ROCPROF_PY_START_PAUSED");
   header->version = kVersion;
   header->pid = getpid();
+  header->parent_pid = getppid();
+  header->start_wall_ns = now_ns(CLOCK_REALTIME);
   header->start_ns = now_ns();
   header->allocated_bytes = kPageSize;
   header->paused = start != nullptr && start[0] == '1';
@@ -143,6 +146,7 @@ ChunkHeader* map_chunk(FileHeader& header, uint32_t size) {
   madvise(chunk, size, kPopulateWrite);
   chunk->size = size;
   chunk->tid = static_cast<uint32_t>(syscall(SYS_gettid));
+  prctl(PR_GET_NAME, chunk->thread_name);
   chunk->magic = kChunkMagic;
   return chunk;
 }

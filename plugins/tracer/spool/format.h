@@ -20,7 +20,9 @@ struct FileHeader {
   std::atomic<uint64_t> magic;
   uint64_t version;
   uint64_t pid;
+  uint64_t parent_pid;
   uint64_t start_ns;
+  uint64_t start_wall_ns;  // The same moment, since 1970.
   std::atomic<uint64_t> allocated_bytes;
   std::atomic<uint64_t> lost_records;
   std::atomic<uint64_t> lost_errno;
@@ -40,7 +42,8 @@ struct ChunkHeader {
   uint32_t size;
   uint32_t tid;
   std::atomic<uint64_t> entry_count;  // Raised only when an entry and its payload are complete.
-  uint64_t reserved;
+  uint64_t reserved[3];
+  char thread_name[16];
 };
 
 enum Kind : uint16_t {
@@ -54,6 +57,7 @@ enum Kind : uint16_t {
   kHipOperation = 8,
   kHsaCopy = 9,
   kMarker = 10,
+  kMemoryPool = 11,
   // 32 to 47 are the counter collector's.
   kFirstCounterKind = 32,
 };
@@ -68,6 +72,6 @@ struct Entry {
   uint16_t payload_words;
 };
 
-static_assert(sizeof(ChunkHeader) == 32 && sizeof(Entry) == 32 && sizeof(FileHeader) <= kPageSize);
+static_assert(sizeof(ChunkHeader) == 64 && sizeof(Entry) == 32 && sizeof(FileHeader) <= kPageSize);
 
 }  // namespace tracer::spool

@@ -81,9 +81,9 @@ void describe_process() {
     fact("command", {text, strnlen(text, length)});
   }
 
-  // The innermost launcher's variable comes first; capture/ranks.py has the same list.
-  for (const char* name : {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"}) {
-    if (const char* rank = getenv(name)) return fact("rank", rank);
+  // readers/spool/ranks.py works out the rank from these. No other variable is stored.
+  for (const char* name : {"RANK", "WORLD_SIZE", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "PMIX_RANK", "PMI_RANK", "PMI_SIZE", "SLURM_PROCID", "SLURM_NTASKS", "SLURM_JOB_ID", "SLURM_STEP_ID"}) {
+    if (const char* value = getenv(name)) fact(name, value);
   }
 }
 
@@ -129,18 +129,19 @@ bool start_chunk(ThreadWriter& writer, uint32_t words) {
 
 // `fill` is given the payload's place, which holds zeros.
 template <typename Fill>
-void append(const Record& record, size_t payload_words, Fill fill) {
+bool append(const Record& record, size_t payload_words, Fill fill) {
   FileHeader& file = header();
   ThreadWriter& writer = this_thread;
   // A signal handler that interrupted a write must not write into the middle of it.
   if (writer.writing || payload_words > kMostWords) {
     ++file.lost_records;
-    return;
+    return false;
   }
   writer.writing = true;
   std::atomic_signal_fence(std::memory_order_seq_cst);
   const auto words = static_cast<uint32_t>(kEntryWords + payload_words);
-  if (writer.free_start + words <= writer.free_end || start_chunk(writer, words)) {
+  const bool has_room = writer.free_start + words <= writer.free_end || start_chunk(writer, words);
+  if (has_room) {
     auto* memory = reinterpret_cast<uint64_t*>(writer.chunk);
     writer.free_end -= payload_words;
     fill(memory + writer.free_end);
@@ -159,6 +160,7 @@ void append(const Record& record, size_t payload_words, Fill fill) {
   }
   std::atomic_signal_fence(std::memory_order_seq_cst);
   writer.writing = false;
+  return has_room;
 }
 
 // The payload is `name=text`.
@@ -184,9 +186,9 @@ void write(const Record& record, const uint64_t* words, size_t count) {
   append(record, count, [&](uint64_t* payload) { std::copy_n(words, count, payload); });
 }
 
-void write_text(const Record& record, std::string_view text) {
+bool write_text(const Record& record, std::string_view text) {
   const size_t size = std::min(text.size(), kMostWords * 8);
-  append(record, (size + 7) / 8,
+  return append(record, (size + 7) / 8,
          [&](uint64_t* payload) { std::copy_n(text.begin(), size, reinterpret_cast<char*>(payload)); });
 }
 

@@ -25,10 +25,10 @@ struct Record {
 
 constexpr size_t kMostWords = kLargestChunk / 16;
 
-// The clock of HSA's system timestamps.
-inline uint64_t now_ns() {
+// The default is the clock of HSA's system timestamps.
+inline uint64_t now_ns(clockid_t clock = CLOCK_BOOTTIME) {
   timespec now;
-  clock_gettime(CLOCK_BOOTTIME, &now);
+  clock_gettime(clock, &now);
   return static_cast<uint64_t>(now.tv_sec) * 1000000000 + now.tv_nsec;
 }
 
@@ -39,8 +39,8 @@ inline void write(const Record& record, std::initializer_list<uint64_t> words) {
   write(record, words.begin(), words.size());
 }
 
-// A record whose payload is text, padded with zeros and cut at kMostWords words.
-void write_text(const Record& record, std::string_view text);
+// A record whose payload is text, padded with zeros and cut at kMostWords words. False if it was lost.
+bool write_text(const Record& record, std::string_view text);
 
 // Stores a text and returns the number by which records name it. Each call stores it anew.
 uint64_t add_string(std::string_view text);

@@ -1,0 +1,96 @@
+"""Runs the app once under the tracer."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from rocprof_py.capture.environment import tracing_environment
+from rocprof_py.capture.options import CaptureOptions
+from rocprof_py.capture.signals import signals_passed_on
+from rocprof_py.errors import UsageError
+from rocprof_py.readers.spool.manifest import spool_paths
+
+
+@dataclass(frozen=True)
+class AppExit:
+    pid: int
+    return_code: int  # negative for a signal
+
+    @property
+    def status(self) -> int:
+        """As a shell reports it."""
+        return 128 - self.return_code if self.return_code < 0 else self.return_code
+
+
+def require_program(command: Sequence[str]) -> None:
+    """Fail, with the likely cure, unless the command's program can be started."""
+    if not command:
+        raise UsageError("name a program to profile, as in: rocprof-py ./app")
+    name = command[0]
+    if shutil.which(name):
+        return
+    if os.path.isdir(name):
+        raise UsageError(f"{name} is a folder, not a program; to read traces use: rocprof-py convert {name}")
+    if not os.path.exists(name):
+        where = "does not exist" if os.sep in name else "is not on PATH"
+        raise UsageError(f"the program {name} {where}; check its name, or build it first")
+    if os.access(name, os.X_OK):
+        raise UsageError(f"the program {name} is not on PATH; write ./{name}")
+    cure = f"write python {name}" if name.endswith(".py") else f"chmod +x it, or read a trace with: convert {name}"
+    raise UsageError(f"{name} is not executable; {cure}")
+
+
+def flush_spool(folder: Path) -> None:
+    """Have the records so far written to the disk, so that they also outlive the machine."""
+    for path in spool_paths(folder):
+        with suppress(OSError), path.open("rb") as file:
+            os.fdatasync(file.fileno())
+
+
+def _wait(app: "subprocess.Popen[bytes]", spool: Path, flush_interval_ns: int | None) -> int:
+    while flush_interval_ns:
+        try:
+            return app.wait(flush_interval_ns / 1e9)
+        except subprocess.TimeoutExpired:
+            flush_spool(spool)
+    return app.wait()
+
+
+def run_pass(
+    command: Sequence[str],
+    spool: Path,
+    options: CaptureOptions,
+    extra_environment: Mapping[str, str] | None = None,
+    on_start: Callable[[int], None] | None = None,
+) -> AppExit:
+    """Run the command to its end, tracing it and its children into the folder `spool`.
+
+    It keeps our standard streams and other inherited files. Children that it leaves behind are not waited for.
+    """
+    spool.mkdir(parents=True, exist_ok=True)
+    environment = tracing_environment(spool, options, extra_environment)
+    started: list[subprocess.Popen[bytes]] = []
+    early_signals: list[int] = []
+
+    def send(number: int) -> None:
+        if started:
+            started[0].send_signal(number)
+        else:
+            early_signals.append(number)
+
+    with signals_passed_on(send):
+        try:
+            started.append(app := subprocess.Popen(command, env=environment, close_fds=False))
+        except OSError as error:
+            raise UsageError(
+                f"cannot start {command[0]}: {error.strerror}; check its #! line, or that it is built for this machine"
+            ) from error
+        for number in early_signals:
+            app.send_signal(number)
+        if on_start:
+            on_start(app.pid)
+        return AppExit(app.pid, _wait(app, spool, options.flush_interval_ns))

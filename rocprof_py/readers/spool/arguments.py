@@ -1,0 +1,132 @@
+"""Turns the words that the tracer captured into argument text, such as `ptr=0x7f00, size=64`."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rocprof_py.model.columns import UNKNOWN, Integers, text_column, to_arrow
+from rocprof_py.readers.spool.records import Records
+
+_FIELD = re.compile(r"([\w.]+):(text|x64|f32|f64|[iu](?:8|16|32|64)):\d+(?::\d+)?")
+_HEX_PAIRS = np.frombuffer("".join(f"{byte:02x}" for byte in range(256)).encode(), np.uint16)
+_UNREADABLE = "?"
+
+
+@dataclass(frozen=True)
+class Field:
+    path: tuple[str, ...]  # ("p", "extent", "width")
+    type: str
+    word: int  # its place in the payload
+
+
+@dataclass(frozen=True)
+class Signature:
+    domain: str
+    name: str
+    result: str
+    fields: tuple[Field, ...]
+
+    @staticmethod
+    def parse(text: str) -> "Signature | None":
+        """From `DOMAIN NAME RESULT FIELD...`; None if that is damaged."""
+        words = text.split()
+        matches = [_FIELD.fullmatch(word) for word in words[3:]]
+        if len(words) < 3 or words[0] not in ("hip", "hsa") or None in matches:
+            return None
+        first_word = 2 if words[0] == "hsa" else 1
+        fields = (
+            Field(tuple(match[1].split(".")), match[2], word)
+            for word, match in enumerate(filter(None, matches), first_word)
+        )
+        return Signature(words[0], words[1], words[2], tuple(fields))
+
+    def argument(self, name: str, calls: Records) -> Integers:
+        field = next((field for field in self.fields if field.path == (name,)), None)
+        return calls.word(field.word) if field else np.full(len(calls), UNKNOWN)
+
+
+def as_integers(words: Integers, type_name: str) -> Integers:
+    """The values of words that hold a type such as i32 in their low bits."""
+    unused_bits = 64 - int(type_name[1:])
+    shifted = words << unused_bits
+    values = shifted if type_name[0] == "i" else shifted.view(np.uint64)
+    return np.where(words == UNKNOWN, UNKNOWN, (values >> unused_bits).astype(np.int64))
+
+
+def _literal(text: str) -> pa.Scalar:
+    return text_column([text])[0]
+
+
+def _hexadecimal(words: Integers) -> pa.Array:
+    digits = _HEX_PAIRS[words.astype(">i8").view(np.uint8)].view(np.uint8).reshape(-1, 16)
+    kept = np.logical_or.accumulate(digits != ord("0"), axis=1)
+    kept[:, -1] = True
+    offsets = np.append(0, np.cumsum(kept.sum(axis=1), dtype=np.int64))
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(digits[kept])]
+    return pa.Array.from_buffers(pa.large_string(), len(words), buffers)
+
+
+def _decimal(words: Integers, type_name: str) -> pa.Array:
+    values = to_arrow(as_integers(words, type_name))
+    return (values.view(pa.uint64()) if type_name[0] == "u" else values).cast(pa.large_string())
+
+
+def _formatter(type_name: str, strings: Mapping[int, str]) -> Callable[[int], str]:
+    """How one word of the type is shown."""
+
+    def show(word: int) -> str:
+        if word == UNKNOWN:
+            return _UNREADABLE
+        if type_name == "text":
+            return strings.get(word, _UNREADABLE)
+        if type_name == "x64":
+            return hex(word % 2**64)
+        if type_name[0] == "f":
+            return str(np.array([word]).view(f"<f{int(type_name[1:]) // 8}")[0])
+        value = int(as_integers(np.array([word]), type_name)[0])
+        return str(value % 2**64 if type_name[0] == "u" else value)
+
+    return show
+
+
+def _value_pieces(words: Integers, type_name: str, strings: Mapping[int, str]) -> list[str | pa.Array]:
+    show = _formatter(type_name, strings)
+    if (words == words[0]).all():
+        return [show(int(words[0]))]
+    if type_name[0] in "iux" and not (words == UNKNOWN).any():
+        return ["0x", _hexadecimal(words)] if type_name == "x64" else [_decimal(words, type_name)]
+    distinct, rows = np.unique(words, return_inverse=True)
+    return [text_column([show(word) for word in distinct.tolist()]).take(to_arrow(rows))]
+
+
+def _label(previous: tuple[str, ...], path: tuple[str, ...]) -> str:
+    """What stands between the values of two fields: it closes the first's structures and opens the second's."""
+    shared = 0
+    while shared < min(len(previous), len(path)) - 1 and previous[shared] == path[shared]:
+        shared += 1
+    closing = "}" * (len(previous) - 1 - shared) + ", " if previous else ""
+    return closing + "={".join(path[shared:]) + "="
+
+
+def argument_texts(signature: Signature, calls: Records, strings: Mapping[int, str]) -> pa.Array:
+    """The text for each of the calls, which are all of one function."""
+    columns: list[pa.Array | pa.Scalar] = []
+    text = ""
+    previous: tuple[str, ...] = ()
+    for field in signature.fields:
+        text += _label(previous, field.path)
+        previous = field.path
+        for piece in _value_pieces(calls.word(field.word), field.type, strings):
+            if isinstance(piece, str):
+                text += piece
+            else:
+                columns += [_literal(text), piece]
+                text = ""
+    ending = _literal(text + "}" * (len(previous) - 1))
+    if not columns:
+        return pa.repeat(ending, len(calls))
+    return pc.binary_join_element_wise(*columns, ending, _literal(""))

@@ -1,0 +1,113 @@
+"""HIP and HSA calls, and the memory that HSA calls allocate."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+import numpy as np
+import pyarrow as pa
+
+from rocprof_py.model.columns import UNKNOWN, Integers, rows_by_value, to_arrow
+from rocprof_py.model.hip_functions import Role, hip_function
+from rocprof_py.model.sink import Sink
+from rocprof_py.readers.spool.arguments import Signature, argument_texts, as_integers
+from rocprof_py.readers.spool.columns import labels
+from rocprof_py.readers.spool.file import SpoolFile
+from rocprof_py.readers.spool.layout import Kind
+from rocprof_py.readers.spool.records import Records
+
+# Each with the argument that names its pool. A region and a pool are the same object.
+_ALLOCATIONS = {"hsa_amd_memory_pool_allocate": "memory_pool", "hsa_memory_allocate": "region"}
+_FREES = ("hsa_amd_memory_pool_free", "hsa_memory_free")
+_RESULT_TYPES = {"status": "i32", "i32": "i32", "u32": "u32", "i64": "i64", "u64": "u64"}
+_LOST_SIGNATURE = Signature("hip", "unknown", "none", ())
+
+
+def _results(signature: Signature, calls: Records) -> Integers:
+    if signature.result not in _RESULT_TYPES:
+        return np.full(len(calls), UNKNOWN)
+    return as_integers(calls.word(0), _RESULT_TYPES[signature.result])
+
+
+class CallReader:
+    """Delivers the calls of one process, and keeps what the search for gaps needs to know of them."""
+
+    def __init__(self, file: SpoolFile, process_id: int, sink: Sink) -> None:
+        self._file, self._process_id, self._sink = file, process_id, sink
+        self._signatures = {
+            int(batch.code[row]): Signature.parse(batch.text(row)) for batch, row in file.each(Kind.FUNCTION)
+        }
+        self._gpu_of_pool: Mapping[int, int] = {
+            int(batch.id[row]): int(batch.word(0)[row]) for batch, row in file.each(Kind.MEMORY_POOL)
+        }
+        self.count_by_domain: Counter[str] = Counter()
+        self.count_by_role: Counter[Role] = Counter()
+        self.copy_ids: list[Integers] = []  # of successful copies and memsets, if the process ended abruptly
+
+    def read(self) -> None:
+        for calls in self._file.records(Kind.CALL, self._sink.advance):
+            self._deliver(calls.in_time_order())
+
+    def _deliver(self, calls: Records) -> None:
+        groups = [(self._signature(code, len(rows)), rows) for code, rows in rows_by_value(calls.code)]
+        group_of_row = np.empty(len(calls), np.int64)
+        results = np.empty(len(calls), np.int64)
+        texts = []
+        for group, (signature, rows) in enumerate(groups):
+            of_function = calls.take(rows) if len(groups) > 1 else calls
+            group_of_row[rows] = group
+            results[rows] = _results(signature, of_function)
+            texts.append(argument_texts(signature, of_function, self._file.strings))
+        place_of_row = np.empty(len(calls), np.int64)
+        place_of_row[np.concatenate([rows for _, rows in groups])] = np.arange(len(calls))
+        first_id = self._sink.add_calls(
+            {
+                "process_id": self._process_id,
+                "tid": calls.tid,
+                "begin_ns": calls.begin_ns,
+                "end_ns": calls.end_ns,
+                "correlation_id": calls.id,
+                "result": results,
+                "domain": labels([signature.domain for signature, _ in groups], group_of_row),
+                "name": labels([signature.name for signature, _ in groups], group_of_row),
+                "args": pa.concat_arrays(texts).take(to_arrow(place_of_row)),
+            }
+        )
+        for signature, rows in groups:
+            self._note(signature, calls, rows[results[rows] <= 0], first_id)
+
+    def _signature(self, code: int, call_count: int) -> Signature:
+        signature = self._signatures.get(code)
+        if signature is None:
+            message = "the name of a called function was lost; its calls are named `unknown`"
+            self._sink.diagnostics.add(
+                "unnamed_call", "warning", message, count=call_count, source=self._file.path
+            )
+        self.count_by_domain[(signature or _LOST_SIGNATURE).domain] += call_count
+        return signature or _LOST_SIGNATURE
+
+    def _note(self, signature: Signature, calls: Records, succeeded: Integers, first_id: int) -> None:
+        role = hip_function(signature.name).role
+        self.count_by_role[role] += len(succeeded)
+        if role in (Role.COPY, Role.MEMSET) and not self._file.header["exit_ns"]:
+            self.copy_ids.append(calls.id[succeeded])
+        if len(succeeded) and (signature.name in _ALLOCATIONS or signature.name in _FREES):
+            self._deliver_memory_events(signature, calls.take(succeeded), first_id + succeeded)
+
+    def _deliver_memory_events(self, signature: Signature, calls: Records, api_ids: Integers) -> None:
+        events = {
+            "process_id": self._process_id,
+            "begin_ns": calls.begin_ns,
+            "end_ns": calls.end_ns,
+            "api_id": api_ids,
+            "is_free": int(signature.name in _FREES),
+            "address": signature.argument("ptr", calls),
+        }
+        if signature.name in _ALLOCATIONS:
+            pools, pool_of_row = np.unique(
+                signature.argument(_ALLOCATIONS[signature.name], calls), return_inverse=True
+            )
+            gpus = np.array([self._gpu_of_pool.get(pool, UNKNOWN) for pool in pools.tolist()])[pool_of_row]
+            events["bytes"] = signature.argument("size", calls)
+            events["gpu"] = gpus
+            events["kind"] = labels(["device", "pinned"], gpus == UNKNOWN)
+        self._sink.add_memory_events(events)

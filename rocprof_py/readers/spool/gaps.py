@@ -1,0 +1,105 @@
+"""Says how a run ended, and what its spool lacks."""
+
+import os
+import signal
+from collections.abc import Sequence
+
+import numpy as np
+
+from rocprof_py.model.diagnostics import Diagnostics
+from rocprof_py.model.hip_functions import Role
+from rocprof_py.readers.spool.file import SpoolFile
+from rocprof_py.readers.spool.layout import Kind
+from rocprof_py.readers.spool.manifest import Manifest
+from rocprof_py.readers.spool.process import ProcessReader
+
+_EMPTY_DOMAINS = {
+    "hip": "no HIP call was traced: the app may use HSA alone (try --hsa-trace), or link HIP statically",
+    "hsa": "no HSA call was traced: the app may link the HSA runtime statically",
+    "roctx": "no ROCTx mark or range was traced: the app makes none, or links ROCTx statically",
+}
+
+
+def _signal_name(number: int) -> str:
+    return next((known.name for known in signal.Signals if known == number), f"signal {number}")
+
+
+def report_file(file: SpoolFile, diagnostics: Diagnostics) -> None:
+    if not file.has_header:
+        message = "a process could not write its spool file, so all its records are lost; is the disk full?"
+        diagnostics.add("spool_unwritten", "error", message, source=file.path)
+        return
+    error = file.header["lost_errno"]
+    cause = os.strerror(error) if 0 < error < 1000 else "a signal handler interrupted the tracer"
+    message = f"records were lost ({cause}); put the spool on a disk with more room with -d"
+    lost = min(file.header["lost_records"], 1 << 48)
+    diagnostics.add("records_lost", "error", message, count=lost, source=file.path)
+    message = "records of the spool are damaged or cut off, and were skipped"
+    diagnostics.add("damaged_record", "warning", message, count=file.damaged_records, source=file.path)
+    if file.damaged_bytes:
+        message = f"{file.damaged_bytes:,} bytes of the spool are damaged, and were skipped"
+        diagnostics.add("damaged_spool", "warning", message, source=file.path)
+    # A process that is killed may have claimed room that it never wrote.
+    if file.header["exit_ns"] and not error and file.path.stat().st_size < file.header["allocated_bytes"]:
+        diagnostics.add("spool_cut", "warning", "the end of the spool file is missing", source=file.path)
+
+
+def report_process(process: ProcessReader, manifest: Manifest | None, diagnostics: Diagnostics) -> None:
+    header, roles = process.file.header, process.calls.count_by_role
+    unreported = header["dispatch_count"] - header["paused_dispatch_count"] - process.kernel_count
+    # Linking counts the launches that lack their kernel, but not the kernels of graphs or of HSA programs.
+    if roles[Role.GRAPH_LAUNCH] or not roles[Role.LAUNCH]:
+        message = "a dispatched kernel has no record: the runtime had not reported it when the process ended"
+        diagnostics.add("kernel_missing", "warning", message, count=min(unreported, 1 << 48))
+    if header["exit_ns"]:
+        return
+
+    no_ids = np.empty(0, np.int64)
+    copies, recorded = (np.concatenate([no_ids, *ids]) for ids in (process.calls.copy_ids, process.operation_ids))
+    message = "a copy or memset has no GPU record: the runtime had not reported it when the process ended"
+    diagnostics.add("copy_missing", "warning", message, count=len(np.setdiff1d(copies, recorded)))
+
+    is_app = manifest is not None and manifest.pid == header["pid"]
+    if manifest and is_app and manifest.return_code is not None:
+        if manifest.return_code >= 0:
+            message = f"the app ended by _exit or exec with status {manifest.return_code}, without exit handlers"
+            diagnostics.add("abrupt_exit", "warning", message)
+    elif not is_app:
+        message = f"process {header['pid']} was killed, called _exit or exec, or was still running"
+        diagnostics.add("abrupt_exit", "warning" if unreported > 0 else "info", message)
+
+
+def _report_ending(manifest: Manifest, diagnostics: Diagnostics) -> None:
+    code = manifest.return_code
+    if code is None:
+        message = "rocprof-py was killed before the app ended, or the app is still running; the trace ends here"
+        diagnostics.add("run_interrupted", "warning", message)
+    elif code < 0:
+        message = f"the app was killed by {_signal_name(-code)}; every call that had returned is in the trace"
+        diagnostics.add("app_killed", "warning", message)
+    elif code > 0:
+        diagnostics.add("app_failed", "info", f"the app exited with status {code}")
+
+
+def report_run(manifest: Manifest, processes: Sequence[ProcessReader], diagnostics: Diagnostics) -> None:
+    _report_ending(manifest, diagnostics)
+    found = {domain for process in processes for domain in +process.calls.count_by_domain}
+    found |= {"roctx" for process in processes if process.file.has(Kind.MARKER)}
+    has_work = any(process.operation_count for process in processes)
+    if not any("tracer" in process.file.facts for process in processes):
+        message = (
+            "the tracer was never loaded: the app did not use the GPU, found none, or was started "
+            "without our environment (env -i, sudo, ssh, a container)"
+        )
+        diagnostics.add("tracer_not_loaded", "warning", message)
+    elif manifest.limited and not found and not has_work:
+        cause = (
+            "the app never started tracing (hipProfilerStart, roctracer_start, rocprof_py.start)"
+            if manifest.started_paused
+            else "nothing happened within --trace-period, or the lists of functions match no call"
+        )
+        diagnostics.add("nothing_traced", "warning", f"nothing was traced: {cause}")
+    else:
+        for domain in _EMPTY_DOMAINS.keys() - found:
+            if domain in manifest.expected:
+                diagnostics.add("empty_domain", "warning", _EMPTY_DOMAINS[domain])

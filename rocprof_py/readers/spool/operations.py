@@ -1,0 +1,125 @@
+"""Kernels, copies, memsets and barriers as batches of ops."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from rocprof_py.model.batches import DIRECTIONS, OpKind
+from rocprof_py.model.columns import UNKNOWN, Integers
+from rocprof_py.readers.spool.columns import labels, named
+from rocprof_py.readers.spool.file import SpoolFile
+from rocprof_py.readers.spool.records import Records
+
+Columns = dict[str, Any]
+
+# After its first four words, a kernel record packs these two to a word.
+_PACKED = (
+    *("queue", "grid_x", "grid_y", "grid_z", "workgroup_x", "workgroup_y", "workgroup_z"),
+    *("lds_bytes", "scratch_bytes", "vgpr_count", "accum_vgpr_count", "sgpr_count"),
+)
+_REGISTERS = _PACKED[-3:]
+_RUNTIME_KERNEL = "__amd_rocclr_"
+
+# HIP names its commands by OpenCL's numbers. The labels are those that rocprof shows.
+_COMMANDS = {
+    0: (OpKind.BARRIER, "Marker"),
+    0x11F3: (OpKind.COPY, "CopyDeviceToHost"),
+    0x11F4: (OpKind.COPY, "CopyHostToDevice"),
+    0x11F5: (OpKind.COPY, "CopyDeviceToDevice"),
+    0x11F6: (OpKind.COPY, "ReadImage"),
+    0x11F7: (OpKind.COPY, "WriteImage"),
+    0x11F8: (OpKind.COPY, "CopyImage"),
+    0x11F9: (OpKind.COPY, "CopyImageToBuffer"),
+    0x11FA: (OpKind.COPY, "CopyBufferToImage"),
+    0x11FE: (OpKind.BARRIER, "Marker"),
+    0x1201: (OpKind.COPY, "CopyDeviceToHost2D"),
+    0x1202: (OpKind.COPY, "CopyHostToDevice2D"),
+    0x1203: (OpKind.COPY, "CopyDeviceToDevice2D"),
+    0x1205: (OpKind.BARRIER, "Barrier"),
+    0x1206: (OpKind.COPY, "MigrateMemObjects"),
+    0x1207: (OpKind.MEMSET, "FillBuffer"),
+    0x1208: (OpKind.MEMSET, "FillImage"),
+    0x120A: (OpKind.COPY, "SvmMemcpy"),
+    0x120B: (OpKind.MEMSET, "SvmMemFill"),
+    0x4501: (OpKind.BARRIER, "StreamWait"),
+    0x4502: (OpKind.BARRIER, "StreamWrite"),
+}
+_COPY_OPERATION = 1
+
+
+def _timed(file: SpoolFile, records: Records) -> Columns:
+    """The tracer found by how much the runtime's clock differs from its own, if it does."""
+    offset = file.facts.get("gpu_clock_offset_ns", "0")
+    offset_ns = int(offset) if offset.lstrip("-").isdecimal() and len(offset) < 19 else 0
+    return {
+        "begin_ns": np.where(records.begin_ns == 0, 0, records.begin_ns + offset_ns),
+        "end_ns": np.where(records.end_ns == 0, 0, records.end_ns + offset_ns),
+        "correlation_id": np.where(records.id == 0, UNKNOWN, records.id),
+    }
+
+
+def _kind_of_kernel(name: str) -> OpKind:
+    if not name.startswith(_RUNTIME_KERNEL):
+        return OpKind.KERNEL
+    action = name.removeprefix(_RUNTIME_KERNEL)
+    if action.startswith("copy"):
+        return OpKind.COPY
+    return OpKind.MEMSET if action.startswith("fill") else OpKind.BARRIER
+
+
+def _mapped(numbers: Integers, table: dict[int, int]) -> Integers:
+    keys = np.array(sorted(table))
+    return np.array([table[key] for key in keys.tolist()])[np.searchsorted(keys, numbers)]
+
+
+def _packed_columns(kernels: Records) -> Iterator[tuple[str, Integers]]:
+    for place, name in enumerate(_PACKED):
+        word = kernels.word(4 + place // 2)
+        yield name, np.where(word == UNKNOWN, UNKNOWN, word >> 32 * (place % 2) & 0xFFFFFFFF)
+
+
+def kernel_columns(file: SpoolFile, kernels: Records) -> Columns:
+    """The runtime's own kernels, which come here from graphs and from an unknown HIP, are copies and memsets."""
+    name_ids = kernels.word(0)
+    kinds = {name: int(_kind_of_kernel(file.strings.get(name, ""))) for name in np.unique(name_ids).tolist()}
+    columns = _timed(file, kernels) | dict(_packed_columns(kernels))
+    for name in _REGISTERS:
+        columns[name] = np.where(kernels.word(9) == 0, UNKNOWN, columns[name])
+    return columns | {
+        "kind": _mapped(name_ids, kinds),
+        "name": named(name_ids, lambda name: file.strings.get(name) or "<unnamed kernel>"),
+        "gpu": kernels.word(1),
+        "runtime_queue": kernels.word(2),
+        "dispatch_index": kernels.word(3),
+    }
+
+
+def hip_operation_columns(file: SpoolFile, operations: Records) -> Columns:
+    commands = operations.word(0)
+    known = {command: int(_COMMANDS.get(command, (0,))[0]) for command in np.unique(commands).tolist()}
+    kinds = _mapped(commands, known)
+    # ROCm 5.2 calls every command but a kernel a copy, but it has no bytes; later releases can be believed.
+    unknown_copy = (operations.code == _COPY_OPERATION) & (operations.word(3) != UNKNOWN)
+    return _timed(file, operations) | {
+        "kind": np.where(kinds != 0, kinds, np.where(unknown_copy, OpKind.COPY, OpKind.BARRIER)),
+        "name": named(commands, lambda command: _COMMANDS.get(command, (0, f"Command {command:#x}"))[1]),
+        "gpu": operations.word(1),
+        "runtime_queue": operations.word(2),
+        "bytes": operations.word(3),
+    }
+
+
+def hsa_copy_columns(file: SpoolFile, copies: Records) -> Columns:
+    source, destination = copies.word(0), copies.word(1)
+    from_gpu, to_gpu = source != UNKNOWN, destination != UNKNOWN
+    return _timed(file, copies) | {
+        "kind": int(OpKind.COPY),
+        "name": "async-copy",
+        "gpu": np.where(from_gpu, source, destination),
+        "bytes": copies.word(2),
+        "is_async": 1,
+        "direction": labels(DIRECTIONS, 2 * from_gpu + to_gpu),
+        "src_type": labels(["pinned", "device"], from_gpu),
+        "dst_type": labels(["pinned", "device"], to_gpu),
+    }

@@ -1,0 +1,118 @@
+"""Delivers the records of one process."""
+
+import numpy as np
+
+from rocprof_py.model.batches import OpKind
+from rocprof_py.model.columns import UNKNOWN, Integers
+from rocprof_py.model.diagnostics import Severity
+from rocprof_py.model.sink import Sink
+from rocprof_py.readers.spool import operations
+from rocprof_py.readers.spool.calls import CallReader
+from rocprof_py.readers.spool.file import SpoolFile
+from rocprof_py.readers.spool.layout import COUNTER_KINDS, Kind
+from rocprof_py.readers.spool.ranks import rank_and_size
+
+_SEVERITIES: dict[int, Severity] = {0: "info", 1: "warning", 2: "error"}
+_MOST_DISPATCHES = 1 << 28  # with counters; a damaged header must not ask for all memory
+_OPERATIONS = {
+    Kind.KERNEL: operations.kernel_columns,
+    Kind.HIP_OPERATION: operations.hip_operation_columns,
+    Kind.HSA_COPY: operations.hsa_copy_columns,
+}
+
+
+def _known(word: np.int64) -> int | None:
+    return None if word == UNKNOWN else int(word)
+
+
+class ProcessReader:
+    def __init__(self, file: SpoolFile, sink: Sink) -> None:
+        self.file, self._sink = file, sink
+        self.rank, world_size = rank_and_size(file.facts)
+        self.process_id = sink.process(
+            file.header["pid"],
+            host=file.facts.get("host"),
+            rank=self.rank,
+            instance=file.path.name,
+            command=file.facts.get("command"),
+            parent_pid=file.header["parent_pid"],
+            world_size=world_size,
+        )
+        self.calls = CallReader(file, self.process_id, sink)
+        self.kernel_count = 0
+        self.operation_count = 0
+        self.operation_ids: list[Integers] = []  # the calls that have an op, if the process ended abruptly
+        has_counters = any(map(file.has, COUNTER_KINDS))
+        dispatches = min(max(file.header["dispatch_count"], 0), _MOST_DISPATCHES) if has_counters else 0
+        self.op_id_by_dispatch_index = np.full(dispatches, UNKNOWN)
+
+    def read(self) -> None:
+        self._describe()
+        self.calls.read()
+        for kind in _OPERATIONS:
+            self._read_operations(kind)
+        self._read_markers()
+
+    def _read_operations(self, kind: Kind) -> None:
+        for records in self.file.records(kind, self._sink.advance):
+            columns = _OPERATIONS[kind](self.file, records.in_time_order())
+            first_id = self._sink.add_ops(columns | {"process_id": self.process_id})
+            self.operation_count += len(records)
+            if kind == Kind.KERNEL:
+                self._note_kernels(columns, first_id)
+            if not self.file.header["exit_ns"]:
+                self.operation_ids.append(columns["correlation_id"])
+
+    def _note_kernels(self, columns: operations.Columns, first_id: int) -> None:
+        self.kernel_count += int((columns["kind"] == OpKind.KERNEL).sum())
+        indexes = columns["dispatch_index"]
+        rows = np.flatnonzero((indexes >= 0) & (indexes < len(self.op_id_by_dispatch_index)))
+        self.op_id_by_dispatch_index[indexes[rows]] = first_id + rows
+
+    def _read_markers(self) -> None:
+        for events in self.file.records(Kind.MARKER, self._sink.advance):
+            self._sink.add_marker_events(
+                {
+                    "process_id": self.process_id,
+                    "tid": events.tid,
+                    "time_ns": events.begin_ns,
+                    "operation": events.code,
+                    "range_id": events.id,
+                    "name": events.texts(),
+                }
+            )
+
+    def _describe(self) -> None:
+        file, sink = self.file, self._sink
+        sink.add_clock_pair(self.process_id, file.header["start_ns"], file.header["start_wall_ns"])
+        if "hip_library" in file.facts:
+            sink.set_meta("hip_library", file.facts["hip_library"])
+        # A thread that was never named has the name of the program.
+        program = file.thread_names.get(file.header["pid"])
+        for tid, name in file.thread_names.items():
+            if program is not None and name != program:
+                sink.name_thread(self.process_id, tid, name)
+        for batch, row in file.each(Kind.DIAGNOSTIC):
+            code, _, message = batch.text(row).partition("=")
+            severity = _SEVERITIES.get(int(batch.code[row]), "error")
+            sink.diagnostics.add(code, severity, message, count=min(int(batch.id[row]), 1 << 48))
+        self._describe_agents()
+
+    def _describe_agents(self) -> None:
+        # A process that starts the runtime twice lists its agents twice.
+        words_of_node = {}
+        for batch, row in self.file.each(Kind.AGENT):
+            words = [_known(batch.word(index)[row]) for index in range(6)]
+            words_of_node[words[1]] = words
+        for gpu, node, compute_units, architecture, name, wave_size in words_of_node.values():
+            is_gpu = gpu is not None
+            self._sink.add_agent(
+                process_id=self.process_id,
+                kind="gpu" if is_gpu else "cpu",
+                gpu=gpu,
+                node_id=node,
+                architecture=self.file.strings.get(architecture or 0) if is_gpu else None,
+                name=self.file.strings.get(name or 0),
+                compute_units=compute_units,
+                properties={"wave_size": wave_size} if is_gpu else None,
+            )

@@ -1,0 +1,29 @@
+"""The rank of a process in a parallel job, from its launcher's variables."""
+
+from collections.abc import Mapping
+
+# Each rank variable with that of the job's size. Launchers nest, as torchrun does in srun: the inner comes first.
+RANK_VARIABLES = {
+    "RANK": "WORLD_SIZE",
+    "OMPI_COMM_WORLD_RANK": "OMPI_COMM_WORLD_SIZE",
+    "PMIX_RANK": "SLURM_NTASKS",
+    "PMI_RANK": "PMI_SIZE",
+    "SLURM_PROCID": "SLURM_NTASKS",
+}
+
+
+def _number(text: str) -> int | None:
+    return int(text) if text.isascii() and text.isdecimal() and len(text) < 10 else None
+
+
+def _is_batch_script(variables: Mapping[str, str]) -> bool:
+    """Slurm calls a batch script process 0, though it is no rank of anything."""
+    return variables.get("SLURM_PROCID") == "0" and "SLURM_JOB_ID" in variables and "SLURM_STEP_ID" not in variables
+
+
+def rank_and_size(variables: Mapping[str, str]) -> tuple[int | None, int | None]:
+    for rank_name, size_name in RANK_VARIABLES.items():
+        rank = _number(variables.get(rank_name, ""))
+        if rank is not None and not (rank_name == "SLURM_PROCID" and _is_batch_script(variables)):
+            return rank, _number(variables.get(size_name, ""))
+    return None, None

@@ -1,0 +1,74 @@
+"""A batch of spool records of one kind, as columns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from rocprof_py.model.columns import UNKNOWN, Integers
+
+
+@dataclass(frozen=True)
+class Records:
+    """Words are signed, so that the tracer's unknown word reads as the model's UNKNOWN."""
+
+    begin_ns: Integers
+    end_ns: Integers
+    id: Integers
+    code: Integers
+    tid: Integers
+    payload_start: Integers  # in `memory`
+    payload_words: Integers
+    memory: Integers
+
+    def __len__(self) -> int:
+        return len(self.id)
+
+    def _columns(self) -> tuple[Integers, ...]:
+        return self.begin_ns, self.end_ns, self.id, self.code, self.tid, self.payload_start, self.payload_words
+
+    def take(self, rows: NDArray[Any]) -> "Records":
+        begin, end, ids, code, tid, start, words = (column[rows] for column in self._columns())
+        return Records(begin, end, ids, code, tid, start, words, self.memory)
+
+    def in_time_order(self) -> "Records":
+        if (np.diff(self.begin_ns) >= 0).all():
+            return self
+        return self.take(np.argsort(self.begin_ns, kind="stable"))
+
+    def word(self, index: int) -> Integers:
+        """One word of each payload; unknown where a payload is shorter."""
+        present = self.payload_words > index
+        if present.all():
+            return self.memory[self.payload_start + index]
+        return np.where(present, self.memory[np.where(present, self.payload_start + index, 0)], UNKNOWN)
+
+    def payload(self, row: int) -> Integers:
+        start = self.payload_start[row]
+        return self.memory[start : start + self.payload_words[row]]
+
+    def text(self, row: int) -> str:
+        return self.payload(row).tobytes().rstrip(b"\0").decode(errors="backslashreplace")
+
+    def texts(self) -> pa.Array:
+        """The payloads as a column of bytes, without their padding."""
+        word_ends = np.cumsum(self.payload_words)
+        shifts = np.repeat(self.payload_start - (word_ends - self.payload_words), self.payload_words)
+        padded = self.memory[np.arange(len(shifts)) + shifts].view(np.uint8)
+        kept = padded != 0
+        bytes_before_word = np.append(0, np.cumsum(kept.reshape(-1, 8).sum(axis=1), dtype=np.int64))
+        offsets = bytes_before_word[np.append(0, word_ends)]
+        buffers = [None, pa.py_buffer(offsets), pa.py_buffer(padded[kept])]
+        return pa.Array.from_buffers(pa.large_binary(), len(self), buffers)
+
+    @staticmethod
+    def concatenate(parts: Sequence["Records"]) -> "Records":
+        begin, end, ids, code, tid, start, words = map(
+            np.concatenate, zip(*(part._columns() for part in parts), strict=True)
+        )
+        memory_starts = np.cumsum([0, *(len(part.memory) for part in parts[:-1])])
+        start += np.repeat(memory_starts, [len(part) for part in parts])
+        return Records(begin, end, ids, code, tid, start, words, np.concatenate([p.memory for p in parts]))
