@@ -15,7 +15,7 @@ from pathlib import Path
 POSITION = "x y z"
 COPY_SIDE = "{0}XInBytes {0}Y {0}MemoryType {0}Host {0}Device {0}Array {0}Pitch"
 COPY_2D = f"{COPY_SIDE.format('src')} {COPY_SIDE.format('dst')} WidthInBytes Height"
-# The structures whose members are recorded. Any other is recorded by its address, or left out if passed by value.
+# Structures whose members are recorded. Any other is recorded by address, or left out if passed by value.
 STRUCTURES = {
     "hip": {
         "dim3": POSITION,
@@ -71,7 +71,10 @@ template <class T> void argument(string name, size_t offset, bool is_array) {
   value(Tag<std::remove_cv_t<T>>(), name, "", offset);
 }
 template <class F> struct Parts;
-template <class R, class... A> struct Parts<R(A...)> { using Result = R; using Arguments = std::tuple<A...>; };
+template <class R, class... A> struct Parts<R(A...)> {
+  using Result = R;
+  using Arguments = std::tuple<A...>;
+};
 template <class F, size_t i> using Argument = std::tuple_element_t<i, typename Parts<F>::Arguments>;
 template <class F> string result() {
   using R = typename Parts<F>::Result;

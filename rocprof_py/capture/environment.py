@@ -24,7 +24,8 @@ def inherited_environment() -> dict[str, str]:
         original = Path("/proc/self/environ").read_bytes().split(b"\0")
         given = [os.fsdecode(entry).partition("=")[2] for entry in original if entry.startswith(b"LC_CTYPE=")]
         del environment["LC_CTYPE"]
-        environment |= {"LC_CTYPE": value for value in given}
+        if given:
+            environment["LC_CTYPE"] = given[0]
     return environment
 
 
@@ -42,7 +43,7 @@ def _append(environment: dict[str, str], name: str, entry: str, separator: str =
 
 def _add_libraries(environment: dict[str, str]) -> None:
     _append(environment, "HSA_TOOLS_LIB", f'"{library_path(TRACER_LIBRARY)}"', " ")
-    # Without this, a rocprofiler-sdk tool in the process, such as PyTorch's, keeps HSA_TOOLS_LIB from loading.
+    # Otherwise a rocprofiler-sdk tool in the process, such as PyTorch's, keeps HSA_TOOLS_LIB from loading.
     environment["HSA_TOOLS_ROCPROFILER_V1_TOOLS"] = "1"
 
     roctx = library_path(ROCTX_LIBRARY)

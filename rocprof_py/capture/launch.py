@@ -40,7 +40,11 @@ def require_program(command: Sequence[str]) -> None:
         raise UsageError(f"the program {name} {where}; check its name, or build it first")
     if os.access(name, os.X_OK):
         raise UsageError(f"the program {name} is not on PATH; write ./{name}")
-    cure = f"write python {name}" if name.endswith(".py") else f"chmod +x it, or read a trace with: convert {name}"
+    cure = (
+        f"write python {name}"
+        if name.endswith(".py")
+        else f"chmod +x it, or read a trace with: convert {name}"
+    )
     raise UsageError(f"{name} is not executable; {cure}")
 
 
@@ -69,7 +73,7 @@ def run_pass(
 ) -> AppExit:
     """Run the command to its end, tracing it and its children into the folder `spool`.
 
-    It keeps our standard streams and other inherited files. Children that it leaves behind are not waited for.
+    It keeps our standard streams and inherited files. Children that it leaves behind are not waited for.
     """
     spool.mkdir(parents=True, exist_ok=True)
     environment = tracing_environment(spool, options, extra_environment)
@@ -87,7 +91,7 @@ def run_pass(
             started.append(app := subprocess.Popen(command, env=environment, close_fds=False))
         except OSError as error:
             raise UsageError(
-                f"cannot start {command[0]}: {error.strerror}; check its #! line, or that it is built for this machine"
+                f"cannot start {command[0]}: {error.strerror}; check its #! line or its architecture"
             ) from error
         for number in early_signals:
             app.send_signal(number)

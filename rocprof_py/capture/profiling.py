@@ -81,12 +81,18 @@ def _run_first_pass(
 
 
 def _run_later_passes(
-    command: Sequence[str], spool: Path, options: CaptureOptions, passes: Iterable[Mapping[str, str]], first: AppExit
+    command: Sequence[str],
+    spool: Path,
+    options: CaptureOptions,
+    passes: Iterable[Mapping[str, str]],
+    first: AppExit,
 ) -> AppExit:
     ended = first
     for number, variables in enumerate(passes, 2):
         if ended.return_code != 0:
-            warnings.warn(f"the app failed, so counter pass {number} and any later ones were not run", stacklevel=1)
+            warnings.warn(
+                f"the app failed, so counter pass {number} and any later ones were not run", stacklevel=1
+            )
             break
         ended = run_pass(command, pass_folder(spool, number), options, variables)
     return ended
@@ -110,7 +116,9 @@ def capture(
     tracing_environment(Path(), options)
     early_base = names.before_pid_is_known(names.base_for(output, None))
     require_writable(early_base)
-    spool = make_kept_spool(spool_folder) if spool_folder else make_temporary_spool(early_base, temporary_folder)
+    spool = (
+        make_kept_spool(spool_folder) if spool_folder else make_temporary_spool(early_base, temporary_folder)
+    )
     if not options.virtual_gpu and (reason := why_no_gpu()):
         warnings.warn(reason, stacklevel=2)
     try:

@@ -52,5 +52,7 @@ def make_temporary_spool(base: Path, place: Path | None = None) -> Path:
             if supports_shared_mappings(parent):
                 return _new_folder(parent, f"{base.name}.spool-")
         except OSError as error:
-            raise OutputError(f"cannot write to {parent}: {error.strerror}; choose another with -d") from error
+            raise OutputError(
+                f"cannot write to {parent}: {error.strerror}; choose another with -d"
+            ) from error
     raise OutputError(f"the file system of {parent} has no shared mappings; give -d a folder on a local disk")

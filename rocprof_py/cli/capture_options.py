@@ -22,10 +22,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         group.add_argument(flag, dest="domains", action="append_const", const=domains, help=purpose)
     for flag, purpose in ("--functions", "trace only these"), ("--exclude-functions", "do not trace these"):
         group.add_argument(
-            flag, action="append", default=[], metavar="LIST", help=f"{purpose} calls, as in 'hipMem*,hipFree'"
+            flag,
+            action="append",
+            default=[],
+            metavar="LIST",
+            help=f"{purpose} calls, as in 'hipMem*,hipFree'",
         )
     group.add_argument(
-        "--trace-start", choices=("on", "off"), metavar="on|off", help="off: wait until the app starts tracing"
+        "--trace-start",
+        choices=("on", "off"),
+        metavar="on|off",
+        help="off: wait until the app starts tracing",
     )
     group.add_argument(
         "--trace-period", metavar="DELAY:LENGTH:RATE", help="after DELAY, trace for LENGTH in every RATE"
@@ -34,16 +41,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("the spool, where records wait until they are converted")
     group.add_argument("-d", dest="spool_folder", metavar="DIR", help="keep it, in this folder")
     group.add_argument(
-        "-t", dest="temporary_folder", type=Path, metavar="DIR", help="put it here (default: beside the outputs)"
+        "-t",
+        dest="temporary_folder",
+        type=Path,
+        metavar="DIR",
+        help="put it here (default: beside the outputs)",
     )
     group.add_argument("--flush-rate", metavar="TIME", help="write it to the disk this often, such as 10s")
 
     group = parser.add_argument_group("without an AMD GPU")
-    group.add_argument("--virtual-gpu", action="store_true", help="run on a virtual GPU; kernels compute nothing")
+    group.add_argument(
+        "--virtual-gpu", action="store_true", help="run on a virtual GPU; kernels compute nothing"
+    )
     group.add_argument("--virtual-gpus", type=int, metavar="N", help="the same, with N GPUs (default: 2)")
 
 
-def options_from(arguments: argparse.Namespace, traced_functions: Mapping[str, Sequence[str]]) -> "CaptureOptions":
+def options_from(
+    arguments: argparse.Namespace, traced_functions: Mapping[str, Sequence[str]]
+) -> "CaptureOptions":
     """`traced_functions` are the lists of an input file, by domain."""
     from rocprof_py.capture.functions import patterns_by_domain, split_patterns
     from rocprof_py.capture.options import CaptureOptions, TracePeriod, parse_duration

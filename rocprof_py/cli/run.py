@@ -18,12 +18,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s [OPTIONS] [--] APP [ARG...]"
     parser.add_argument("app", nargs=argparse.REMAINDER, metavar="APP", help="the program, and its arguments")
     add_output_arguments(parser)
-    parser.add_argument("--stats", action="store_true", help="write the statistics files, whatever --format says")
+    parser.add_argument(
+        "--stats", action="store_true", help="write the statistics files, whatever --format says"
+    )
     capture_options.add_arguments(parser)
     counter_options.add_arguments(parser)
     rocprof_flags.add_rocprof_options(parser)
     parser.add_argument(
-        "--parallel-kernels", dest="counter_mode", action="store_const", const="concurrent", help=argparse.SUPPRESS
+        "--parallel-kernels",
+        dest="counter_mode",
+        action="store_const",
+        const="concurrent",
+        help=argparse.SUPPRESS,
     )
     parser.add_argument("--verbose", dest="raw_counters", action="store_true", help=argparse.SUPPRESS)
 

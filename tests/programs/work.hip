@@ -77,7 +77,8 @@ void crowd(const Numbers& numbers) {
   in_threads(numbers[0], [&](int index) {
     std::printf("thread %d %ld\n", index, syscall(SYS_gettid));
     const hipStream_t stream = new_stream();
-    for (int launch = 0; launch < numbers[1]; ++launch) first<<<dim3(index + 1, launch + 1), 1, 0, stream>>>();
+    for (int launch = 0; launch < numbers[1]; ++launch)
+      first<<<dim3(index + 1, launch + 1), 1, 0, stream>>>();
     CHECK(hipStreamSynchronize(stream));
   });
 }

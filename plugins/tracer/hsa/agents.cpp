@@ -23,7 +23,8 @@ std::string text_of(hsa::Agent agent, hsa::AgentInfo attribute) {
   return value;
 }
 
-hsa::Function<hsa::Status(hsa::Agent, hsa::Status (*)(hsa::MemoryPool, void*), void*)> iterate_pools{"hsa_amd_agent_iterate_memory_pools"};
+hsa::Function<hsa::Status(hsa::Agent, hsa::Status (*)(hsa::MemoryPool, void*), void*)> iterate_pools{
+    "hsa_amd_agent_iterate_memory_pools"};
 
 hsa::Status add_pool(hsa::MemoryPool pool, void* gpu_index) {
   spool::write({spool::kMemoryPool, 0, pool.handle}, {*static_cast<uint64_t*>(gpu_index)});
@@ -42,11 +43,10 @@ hsa::Status add_agent(hsa::Agent agent, void*) {
   const bool is_gpu = device == hsa::kGpuDevice;
   uint64_t gpu_index = is_gpu ? found.index : spool::kUnknown;
   iterate_pools(agent, add_pool, &gpu_index);
-  spool::write(
-      {spool::kAgent, 0, agent.handle},
-      {gpu_index, found.node, found.compute_units,
-       spool::add_string(found.architecture), spool::add_string(text_of(agent, hsa::kAgentProductName)),
-       is_gpu ? number_of(agent, hsa::kAgentWavefrontSize) : spool::kUnknown});
+  spool::write({spool::kAgent, 0, agent.handle},
+               {gpu_index, found.node, found.compute_units, spool::add_string(found.architecture),
+                spool::add_string(text_of(agent, hsa::kAgentProductName)),
+                is_gpu ? number_of(agent, hsa::kAgentWavefrontSize) : spool::kUnknown});
   if (is_gpu) {
     all_gpus.push_back(found);
   } else {

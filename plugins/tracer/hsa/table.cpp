@@ -25,35 +25,30 @@ size_t slot_count(const TableVersion* table) {
 struct Layout {
   std::vector<std::string> names;
   uint32_t major = 0;
-  bool newest = true;
 };
 
-Layout layout_for(const std::vector<Row>& rows, const char* table_name, size_t count) {
-  constexpr size_t kFirstName = 6;
+Layout layout_for(const std::vector<Row>& rows, const char* table_name, const TableVersion* table) {
+  enum Column { kTable = 1, kMajor = 3, kSlots, kAt, kFirstName };
   Layout layout;
   for (const Row& row : rows) {
-    if (row.size() < kFirstName || row[0] != "hsa" || row[1] != table_name) continue;
-    if (strtoul(row[4].c_str(), nullptr, 10) > count) {
-      layout.newest = false;
-      break;
-    }
-    const size_t at = std::min<size_t>(strtoul(row[5].c_str(), nullptr, 10), layout.names.size());
+    if (row.size() < kFirstName || row[0] != "hsa" || row[kTable] != table_name) continue;
+    const auto number = [&](Column column) { return strtoul(row[column].c_str(), nullptr, 10); };
+    if (number(kSlots) > slot_count(table) || number(kMajor) > table->major) break;
+    const size_t at = std::min<size_t>(number(kAt), layout.names.size());
     layout.names.insert(layout.names.begin() + at, row.begin() + kFirstName, row.end());
-    layout.major = strtoul(row[3].c_str(), nullptr, 10);
+    layout.major = number(kMajor);
   }
   return layout;
 }
 
 // From major version 2 on, the runtime's build checks that a table only grows at its end.
 bool describes(const Layout& layout, const TableVersion* table) {
-  if (layout.names.empty()) return false;
-  const bool same_major = table->major == layout.major;
-  if (layout.names.size() == slot_count(table)) return same_major || !layout.newest;
-  return same_major && table->major >= 2;
+  if (layout.names.empty() || layout.major != table->major) return false;
+  return layout.names.size() == slot_count(table) || table->major >= 2;
 }
 
 bool adopt(const std::vector<Row>& rows, const char* table_name, TableVersion* table) {
-  const Layout layout = layout_for(rows, table_name, slot_count(table));
+  const Layout layout = layout_for(rows, table_name, table);
   if (!describes(layout, table)) {
     spool::diagnostic(spool::kError, "unknown_hsa_runtime",
                       std::string("the HSA runtime's ") + table_name + " table (version " +

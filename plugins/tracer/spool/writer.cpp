@@ -82,7 +82,9 @@ void describe_process() {
   }
 
   // readers/spool/ranks.py works out the rank from these. No other variable is stored.
-  for (const char* name : {"RANK", "WORLD_SIZE", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "PMIX_RANK", "PMI_RANK", "PMI_SIZE", "SLURM_PROCID", "SLURM_NTASKS", "SLURM_JOB_ID", "SLURM_STEP_ID"}) {
+  for (const char* name :
+       {"RANK", "WORLD_SIZE", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "PMIX_RANK", "PMI_RANK",
+        "PMI_SIZE", "SLURM_PROCID", "SLURM_NTASKS", "SLURM_JOB_ID", "SLURM_STEP_ID"}) {
     if (const char* value = getenv(name)) fact(name, value);
   }
 }
@@ -188,8 +190,9 @@ void write(const Record& record, const uint64_t* words, size_t count) {
 
 bool write_text(const Record& record, std::string_view text) {
   const size_t size = std::min(text.size(), kMostWords * 8);
-  return append(record, (size + 7) / 8,
-         [&](uint64_t* payload) { std::copy_n(text.begin(), size, reinterpret_cast<char*>(payload)); });
+  return append(record, (size + 7) / 8, [&](uint64_t* payload) {
+    std::copy_n(text.begin(), size, reinterpret_cast<char*>(payload));
+  });
 }
 
 uint64_t add_string(std::string_view text) {

@@ -104,7 +104,7 @@ def _value_pieces(words: Integers, type_name: str, strings: Mapping[int, str]) -
 
 
 def _label(previous: tuple[str, ...], path: tuple[str, ...]) -> str:
-    """What stands between the values of two fields: it closes the first's structures and opens the second's."""
+    """The text between the values of two fields, with the braces that close and open structures."""
     shared = 0
     while shared < min(len(previous), len(path)) - 1 and previous[shared] == path[shared]:
         shared += 1

@@ -96,7 +96,9 @@ class SpoolFile:
         values = np.frombuffer(page.ljust(layout.PAGE_BYTES, b"\0"), layout.FILE_HEADER, 1)[0]
         header = dict(zip(layout.FILE_HEADER.names or (), values.tolist(), strict=True))
         if header["version"] > layout.VERSION:
-            raise InputError(f"{self.path} has spool version {header['version']}; upgrade rocprof-py to read it")
+            raise InputError(
+                f"{self.path} has spool version {header['version']}; upgrade rocprof-py to read it"
+            )
         return header
 
     def _find_chunks(self) -> Iterator[_Chunk]:

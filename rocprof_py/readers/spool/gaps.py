@@ -55,14 +55,18 @@ def report_process(process: ProcessReader, manifest: Manifest | None, diagnostic
         return
 
     no_ids = np.empty(0, np.int64)
-    copies, recorded = (np.concatenate([no_ids, *ids]) for ids in (process.calls.copy_ids, process.operation_ids))
+    copies, recorded = (
+        np.concatenate([no_ids, *ids]) for ids in (process.calls.copy_ids, process.operation_ids)
+    )
     message = "a copy or memset has no GPU record: the runtime had not reported it when the process ended"
     diagnostics.add("copy_missing", "warning", message, count=len(np.setdiff1d(copies, recorded)))
 
     is_app = manifest is not None and manifest.pid == header["pid"]
     if manifest and is_app and manifest.return_code is not None:
         if manifest.return_code >= 0:
-            message = f"the app ended by _exit or exec with status {manifest.return_code}, without exit handlers"
+            message = (
+                f"the app ended by _exit or exec with status {manifest.return_code}, without exit handlers"
+            )
             diagnostics.add("abrupt_exit", "warning", message)
     elif not is_app:
         message = f"process {header['pid']} was killed, called _exit or exec, or was still running"
@@ -72,7 +76,9 @@ def report_process(process: ProcessReader, manifest: Manifest | None, diagnostic
 def _report_ending(manifest: Manifest, diagnostics: Diagnostics) -> None:
     code = manifest.return_code
     if code is None:
-        message = "rocprof-py was killed before the app ended, or the app is still running; the trace ends here"
+        message = (
+            "rocprof-py was killed before the app ended, or the app is still running; the trace ends here"
+        )
         diagnostics.add("run_interrupted", "warning", message)
     elif code < 0:
         message = f"the app was killed by {_signal_name(-code)}; every call that had returned is in the trace"
@@ -86,6 +92,8 @@ def report_run(manifest: Manifest, processes: Sequence[ProcessReader], diagnosti
     found = {domain for process in processes for domain in +process.calls.count_by_domain}
     found |= {"roctx" for process in processes if process.file.has(Kind.MARKER)}
     has_work = any(process.operation_count for process in processes)
+    if any(fault.code == "unknown_hsa_runtime" for fault in diagnostics):
+        return
     if not any("tracer" in process.file.facts for process in processes):
         message = (
             "the tracer was never loaded: the app did not use the GPU, found none, or was started "

@@ -80,7 +80,7 @@ def _packed_columns(kernels: Records) -> Iterator[tuple[str, Integers]]:
 
 
 def kernel_columns(file: SpoolFile, kernels: Records) -> Columns:
-    """The runtime's own kernels, which come here from graphs and from an unknown HIP, are copies and memsets."""
+    """The runtime's own kernels, from graphs and from an unknown HIP, become copies and memsets."""
     name_ids = kernels.word(0)
     kinds = {name: int(_kind_of_kernel(file.strings.get(name, ""))) for name in np.unique(name_ids).tolist()}
     columns = _timed(file, kernels) | dict(_packed_columns(kernels))

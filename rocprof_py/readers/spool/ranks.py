@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-# Each rank variable with that of the job's size. Launchers nest, as torchrun does in srun: the inner comes first.
+# Each rank variable with that of the job's size. Launchers nest (torchrun in srun): the inner comes first.
 RANK_VARIABLES = {
     "RANK": "WORLD_SIZE",
     "OMPI_COMM_WORLD_RANK": "OMPI_COMM_WORLD_SIZE",
@@ -18,7 +18,11 @@ def _number(text: str) -> int | None:
 
 def _is_batch_script(variables: Mapping[str, str]) -> bool:
     """Slurm calls a batch script process 0, though it is no rank of anything."""
-    return variables.get("SLURM_PROCID") == "0" and "SLURM_JOB_ID" in variables and "SLURM_STEP_ID" not in variables
+    return (
+        variables.get("SLURM_PROCID") == "0"
+        and "SLURM_JOB_ID" in variables
+        and "SLURM_STEP_ID" not in variables
+    )
 
 
 def rank_and_size(variables: Mapping[str, str]) -> tuple[int | None, int | None]:

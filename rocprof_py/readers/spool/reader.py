@@ -53,7 +53,11 @@ class SpoolReader(Reader):
         places = Counter((folder.parent, rank) for folder, rank in ranks.items() if rank is not None)
         mixed = {parent for (parent, _), count in places.items() if count > 1}
         return [
-            Run(str(folder), tuple(files), None if ranks[folder] is None or folder.parent in mixed else str(folder.parent))
+            Run(
+                str(folder),
+                tuple(files),
+                None if ranks[folder] is None or folder.parent in mixed else str(folder.parent),
+            )
             for folder, files in sources_of.items()
         ]
 

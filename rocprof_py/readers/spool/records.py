@@ -28,7 +28,15 @@ class Records:
         return len(self.id)
 
     def _columns(self) -> tuple[Integers, ...]:
-        return self.begin_ns, self.end_ns, self.id, self.code, self.tid, self.payload_start, self.payload_words
+        return (
+            self.begin_ns,
+            self.end_ns,
+            self.id,
+            self.code,
+            self.tid,
+            self.payload_start,
+            self.payload_words,
+        )
 
     def take(self, rows: NDArray[Any]) -> "Records":
         begin, end, ids, code, tid, start, words = (column[rows] for column in self._columns())
