@@ -24,23 +24,25 @@ constexpr int kRounds = 3;
 constexpr int kSlice = 1 << 19;
 constexpr int kBlock = 256;
 
-// The virtual GPU runs no kernel code. It takes the duration of a kernel with "vgpu_sleep" in its mangled
-// name from its first argument, so each kernel here has one. A real GPU ignores it.
-#define MODELLED __attribute__((abi_tag("vgpu_sleep")))
+// The virtual GPU runs no kernel code: a kernel whose first argument has this type lasts that many
+// nanoseconds. A real GPU ignores it.
+struct vgpu_sleep {
+  int64_t ns;
+};
 
-MODELLED __global__ void smooth(uint64_t /*modelled_ns*/, const float* in, float* out, int radius) {
+__global__ void smooth(vgpu_sleep, const float* in, float* out, int radius) {
   const int centre = blockIdx.x * blockDim.x + threadIdx.x;
   float sum = 0;
   for (int offset = -radius; offset <= radius; ++offset) sum += in[(centre + offset + kSlice) % kSlice];
   out[centre] = sum / (2 * radius + 1);
 }
 
-MODELLED __global__ void sharpen(uint64_t /*modelled_ns*/, float* signal, const float* smoothed) {
+__global__ void sharpen(vgpu_sleep, float* signal, const float* smoothed) {
   const int index = blockIdx.x * blockDim.x + threadIdx.x;
   signal[index] += 0.5f * (signal[index] - smoothed[index]);
 }
 
-MODELLED __global__ void add_up(uint64_t /*modelled_ns*/, const float* signal, int count, float* total) {
+__global__ void add_up(vgpu_sleep, const float* signal, int count, float* total) {
   float sum = 0;
   for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x)
     sum += signal[i];
@@ -72,15 +74,15 @@ void filter_slice(const Buffers& buffers, int slice, hipStream_t stream) {
   float* smoothed = buffers.smoothed + slice * kSlice;
   const int radius = 512 + 128 * slice;
   CHECK(hipMemcpyAsync(signal, host, kBytes, hipMemcpyHostToDevice, stream));
-  smooth<<<kSlice / kBlock, kBlock, 0, stream>>>(radius * 12000, signal, smoothed, radius);
-  sharpen<<<kSlice / kBlock, kBlock, 0, stream>>>(3000000, signal, smoothed);
+  smooth<<<kSlice / kBlock, kBlock, 0, stream>>>({radius * 12000}, signal, smoothed, radius);
+  sharpen<<<kSlice / kBlock, kBlock, 0, stream>>>({3000000}, signal, smoothed);
   CHECK(hipMemcpyAsync(host, signal, kBytes, hipMemcpyDeviceToHost, stream));
 }
 
 float sum_of_signal(const Buffers& buffers) {
   float total = 0;
   CHECK(hipMemset(buffers.total, 0, sizeof total));
-  add_up<<<64, kBlock>>>(4000000, buffers.signal, kStreams * kSlice, buffers.total);
+  add_up<<<64, kBlock>>>({4000000}, buffers.signal, kStreams * kSlice, buffers.total);
   CHECK(hipMemcpy(&total, buffers.total, sizeof total, hipMemcpyDeviceToHost));
   return total;
 }

@@ -44,8 +44,8 @@ __all__ = [
     "convert",
     "filter_trace",
     "load",
-    "simulate",
     "mark",
+    "simulate",
     "start",
     "stop",
 ]

@@ -21,6 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--stats", action="store_true", help="write the statistics files, whatever --format says"
     )
+    parser.add_argument("--open", action="store_true", help="then show the timeline in ui.perfetto.dev")
     capture_options.add_arguments(parser)
     counter_options.add_arguments(parser)
     rocprof_flags.add_rocprof_options(parser)
@@ -54,6 +55,8 @@ def _output_name(arguments: argparse.Namespace) -> str:
 
 
 def _convert(captured: "Capture", arguments: argparse.Namespace, formats: list[str]) -> None:
+    from rocprof_py.reports.summary import print_summary
+
     meta, amend = rocprof_flags.output_settings(arguments)
     try:
         with progress_bar() as progress:
@@ -62,7 +65,11 @@ def _convert(captured: "Capture", arguments: argparse.Namespace, formats: list[s
         say(f"the trace is safe: {captured.recovery_command}")
         raise
     notes = [f"the spool is kept in {captured.spool}"] if captured.keep_spool else []
-    say("; ".join([f"wrote {', '.join(map(str, conversion.paths))}", *notes]))
+    print_summary(conversion.trace.database, conversion.paths, notes)
+    if arguments.open:
+        from rocprof_py.timeline.viewer import open_in_perfetto
+
+        open_in_perfetto(conversion.paths[0], say)
 
 
 def run(arguments: argparse.Namespace) -> int:
