@@ -10,14 +10,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rocprof_py.model.columns import to_arrow
-from rocprof_py.readers.rocprof.scan import HIP, Scan
+from rocprof_py.model.columns import Mask, to_arrow
+from rocprof_py.readers.rocprof.scan import ABSENT, HIP, Scan, take
 
 _BRACKETED = r"^ ?\w+\("
 # A kernel's name may hold anything, so it ends where the first argument of a launch begins.
 _FIRST_ARGUMENTS = "function_address|f|func|stream|hostFunction|launchParamsList"
 _KERNEL = rf"^ ?kernel\((?P<kernel>.*?)\)(?: (?P<rest>(?:{_FIRST_ARGUMENTS})\(.*))?$"
 _SAMPLED_CALLS = 32
+_ALLOCATED = re.compile(r"ptr=(0x[0-9a-f]+), size=")
+_ALLOCATION_ALIGNMENT = 256
 
 
 def modernise(block: Scan) -> tuple[pa.Array, pa.Array]:
@@ -32,6 +34,14 @@ def modernise(block: Scan) -> tuple[pa.Array, pa.Array]:
     is_bracketed = pc.match_substring_regex(arguments, _BRACKETED)
     kernels = pc.coalesce(kernels.dictionary_decode(), pc.struct_field(parts, "kernel"))
     return pc.if_else(is_bracketed, assignments, arguments), kernels
+
+
+def stale_allocations(block: Scan) -> Mask:
+    """ROCm 3.8, which wrote no ids, printed what the result variable held before the call."""
+    stale = (block.calls["id"] == ABSENT) & block.named(block.calls["name"], lambda name: "Malloc" in name)
+    found = map(_ALLOCATED.match, take(block.arguments, stale).to_pylist())
+    stale[stale] = [bool(address and int(address[1], 16) % _ALLOCATION_ALIGNMENT) for address in found]
+    return stale
 
 
 def _to_assignments(arguments: pa.Array) -> pa.Array:

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from rocprof_py.compat.names import base_name
 from rocprof_py.model.batches import DIRECTIONS, MarkerOperation, OpKind
-from rocprof_py.model.columns import Integers, rows_by_value, text_column, to_arrow
+from rocprof_py.model.columns import UNKNOWN, Integers, rows_by_value, text_column, to_arrow
 from rocprof_py.readers.rocprof import hip_arguments
 from rocprof_py.readers.rocprof.call_ids import CallIds
 from rocprof_py.readers.rocprof.context import Context
@@ -42,6 +42,9 @@ class TraceRecords:
     def _add_calls(self, block: Scan, lost: list[LostCall]) -> None:
         calls = block.calls
         self._context.has_calls = True
+        stale = hip_arguments.stale_allocations(block)
+        message = "this ROCm version did not record the addresses of allocations, so they are left out"
+        self._context.sink.diagnostics.add("stale_address", "info", message, count=int(stale.sum()))
         self._call_ids.fill(calls, lost)
         arguments, kernel_names = hip_arguments.modernise(block)
         first_id = self._context.sink.add_calls(
@@ -53,6 +56,7 @@ class TraceRecords:
                 "name": block.text(calls["name"]),
                 "args": arguments,
                 "kernel_name": kernel_names,
+                "dst_address": np.where(stale, 0, UNKNOWN),
             }
         )
         self._hsa_memory.add_calls(block, first_id, lost)

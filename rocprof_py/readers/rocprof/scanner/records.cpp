@@ -27,6 +27,7 @@ bool parse_op(Cursor label, Op op, Tables& tables) {
 // NAME(ARGS) = RESULT. The result stays with the arguments.
 bool is_whole_hsa_call(std::string_view name, Cursor arguments) {
   // ROCm 3 ended the line at a null string, which is what these calls get for their options.
+  arguments.take_last_while(is_space);
   if (Cursor(name).starts_with("hsa_executable_") && arguments.ends_with(",")) return true;
   return arguments.rest().rfind(") = ") != npos || arguments.ends_with(")");
 }

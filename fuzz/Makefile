@@ -1,0 +1,23 @@
+# Fuzzes each native parser with libFuzzer under AddressSanitizer and UndefinedBehaviorSanitizer.
+# From the top of the checkout: make fuzz [FUZZ_SECONDS=30] [FUZZ_CXX=clang++-14]
+FUZZ_SECONDS ?= 30
+FUZZ_CXX ?= $(firstword $(shell command -v clang++) $(wildcard /usr/bin/clang++-*) clang++)
+FLAGS := -std=c++17 -O1 -g -I. -Wall -Wextra -D_GLIBCXX_ASSERTIONS \
+	-fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
+OUT := build/fuzz
+TARGETS := scanner arguments json
+
+.PHONY: all $(TARGETS)
+all: $(TARGETS)
+
+$(OUT)/scanner: $(wildcard rocprof_py/readers/rocprof/scanner/*)
+$(OUT)/arguments: rocprof_py/native/arguments.cpp rocprof_py/native/columns.h
+$(OUT)/json: $(wildcard rocprof_py/readers/jsonstream/native/*)
+
+$(OUT)/%: fuzz/%.cpp
+	@mkdir -p $@.corpus
+	$(FUZZ_CXX) $(FLAGS) $(filter %.cpp,$^) -o $@
+
+$(TARGETS): %: $(OUT)/%
+	$< -max_total_time=$(FUZZ_SECONDS) -timeout=10 -verbosity=0 -print_final_stats=1 -artifact_prefix=$<- \
+		$<.corpus fuzz/seeds/$@

@@ -1,0 +1,21 @@
+// libFuzzer target for the scanner of JSON records.
+#include <cstdlib>
+
+#include "rocprof_py/readers/jsonstream/native/scanner.h"
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  using jsonstream::Kind;
+  jsonstream::Scanner scanner;
+  scanner.add_field("name", Kind::kText);
+  scanner.add_field("ts", Kind::kMicroseconds);
+  scanner.add_field("args", Kind::kJson);
+  scanner.add_field("args.grid.0", Kind::kInteger);
+  scanner.add_field("values.*.id", Kind::kInteger);
+  scanner.scan({reinterpret_cast<const char*>(data), size}, 4);
+
+  if (scanner.consumed() > size) std::abort();
+  for (const auto& column : scanner.columns()) {
+    if (column.rows.size() != column.numbers.size()) std::abort();
+  }
+  return 0;
+}

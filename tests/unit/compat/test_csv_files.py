@@ -1,0 +1,94 @@
+"""The files and flags that scripts written for rocprof rely on."""
+
+import pytest
+
+import rocprof_py
+from tests.support.rocprof_text import (
+    START,
+    call_line,
+    csv_rows,
+    dispatch_lines,
+    launch_line,
+    op_line,
+    write_files,
+)
+from tests.support.traces import build_trace, call, op
+
+PROPERTIES = "Index,KernelName,gpu-id,queue-id,queue-index,pid,tid,grd,wgr,lds,scr,arch_vgpr,accum_vgpr,sgpr,wave_size,sig,obj"
+TIMES = ["DispatchNs", "BeginNs", "EndNs", "CompleteNs", "DurationNs"]
+SCALE = "void ns::scale<float>(float*, int)"
+
+
+@pytest.fixture
+def counted_run(tmp_path):
+    dispatches = [
+        dispatch_lines(1, '=cmd("x")', {"Z": 2**60 + 1, "Busy": "0.2500000000"}, begin=500),
+        dispatch_lines(0, f"{SCALE} [clone .kd]", {"Z": 5}, begin=100),
+    ]
+    return write_files(tmp_path / "run", results=dispatches)
+
+
+def test_dispatch_csv_has_rocprofs_columns_sorted_by_index(cli, counted_run):
+    assert cli("convert", counted_run, "-o", "X.csv", "--format", "csv").status == 0
+    first, second = csv_rows("X.csv")
+    assert list(first) == [*PROPERTIES.split(","), "Z", "Busy", *TIMES]
+    assert list(first.values())[:8] == ["0", f"{SCALE} [clone .kd]", "0", "1", "0", "7", "7", "1024"]
+    assert [int(first[name]) for name in TIMES] == [START + 90, START + 100, START + 200, START + 220, 100]
+    assert [(row["Z"], row["Busy"]) for row in (first, second)] == [("5", ""), (str(2**60 + 1), "0.25")]
+    assert rocprof_py.load("X.db").database.columns_of("KERN") == list(first)
+
+
+def test_no_name_starts_a_formula(cli, counted_run):
+    cli("convert", counted_run, "--format", "csv")
+    assert csv_rows("results.csv")[1]["KernelName"] == '\'=cmd("x")'
+    assert '\'=cmd("x")' in [row["Name"] for row in csv_rows("results.stats.csv")]
+
+
+def test_timestamp_off_leaves_out_the_times(cli, counted_run):
+    cli("convert", counted_run, "--format", "csv", "--timestamp", "off")
+    assert list(csv_rows("results.csv")[0])[-1] == "Busy"
+
+
+def test_basenames_shortens_names_everywhere(cli, counted_run):
+    cli("convert", counted_run, "--format", "csv", "--basenames", "on")
+    assert csv_rows("results.csv")[0]["KernelName"] == "scale"
+    assert "scale" in [row["Name"] for row in csv_rows("results.stats.csv")]
+    kernels = rocprof_py.load("results.db").database.rows(
+        "SELECT name, symbol FROM kernels WHERE dispatch_index = 0"
+    )
+    assert kernels == [("scale", SCALE)]
+
+
+def test_memcopy_info_has_the_times_and_types_of_the_copy(cli, tmp_path):
+    calls = [
+        call_line(0, "hipHostMalloc(ptr=0x1000, size=4096, flags=0)", 1),
+        call_line(100, "hipMemcpyAsync(dst=0x9000, src=0x1000, sizeBytes=4096, kind=1, stream=0)", 2),
+        call_line(200, "hipMemset(dst=0x9000, value=0, sizeBytes=8)", 3),
+    ]
+    ops = [op_line(1000, "CopyHostToDevice", 2, length=300), op_line(2000, "FillBuffer", 3)]
+    cli("convert", write_files(tmp_path / "run", hip_api_trace=calls, hcc_ops_trace=ops), "--format", "csv")
+    assert (tmp_path / "results.memcopy_info.csv").read_text().splitlines() == [
+        '"BeginNs","EndNs","pid","tid","Name","Direction","SrcType","DstType","Size","BW","Async"',
+        f'{START + 1000},{START + 1300},7,7,"hipMemcpyAsync","HtoD","pinned","device",4096,13653.33,1',
+    ]
+
+
+def test_hip_view_spells_arguments_as_rocprof_does(tmp_path):
+    run = write_files(
+        tmp_path, hip_api_trace=[launch_line(0, "k(int)", 1)], hcc_ops_trace=[op_line(99, "k", 1)]
+    )
+    assert rocprof_py.load(run).database.scalar("SELECT args FROM HIP") == (
+        "( kernel(k(int)) function_address(0x10) numBlocks({z(1) y(2) x(3}) dimBlocks({z(1) y(1) x(64}) "
+        "sharedMemBytes(0) stream(0))"
+    )
+
+
+def test_kernels_of_other_sources_get_every_file(cli, tmp_path):
+    launch = call("hipLaunchKernel", 10, 20, 1)
+    build_trace(tmp_path / "in.db", calls=[launch], ops=[op("_Z5scalePf.kd", 30, 70, 1)]).close()
+    cli("convert", "in.db", "--format", "csv")
+    (row,) = csv_rows("results.csv")
+    assert [row[name] for name in ("KernelName", *TIMES)] == ["scale(float*)", "10", "30", "70", "70", "40"]
+    assert (tmp_path / "results.stats.csv").read_text().splitlines()[1] == '"scale(float*)",1,40,40,100.0'
+    assert (tmp_path / "results.sysinfo.txt").read_text().startswith("CMD: rocminfo\n")
+    assert csv_rows("results.copy_stats.csv") == []
