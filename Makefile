@@ -3,7 +3,7 @@ BIN := .venv/bin
 NATIVE_SOURCES = $(shell find plugins rocprof_py tests fuzz benchmarks examples \
 	-name '*.cpp' -o -name '*.c' -o -name '*.h' -o -name '*.hip')
 
-.PHONY: demo test lint format bench native tools clean
+.PHONY: demo test lint format bench fuzz native tools clean
 
 demo: native  ## Profile an example, and say how to look at the result.
 	@scripts/install-packages hip
@@ -25,6 +25,9 @@ format: .venv/developing
 
 bench: native tools  ## Measure speed and memory. See ARGS=--help; TBLEXTR=path compares with rocprof.
 	$(BIN)/python -m benchmarks $(if $(TBLEXTR),--tblextr $(TBLEXTR)) $(ARGS)
+
+fuzz:  ## Fuzz the native parsers under sanitizers, FUZZ_SECONDS each. Needs clang with libFuzzer.
+	@$(MAKE) --no-print-directory --file fuzz/Makefile
 
 native: .venv/installed
 	@ROCPROF_PY_WERROR=$(CI) $(BIN)/python setup.py --quiet build_ext --inplace

@@ -40,8 +40,8 @@ def roctx_line(time, operation, text="", *, range_id=0, pid=7, tid=None):
 def dispatch_lines(index, kernel, counters=(), *, begin=None, pid=7, gpu=0):
     """`counters` maps names to values."""
     properties = (
-        f"gpu-id({gpu}), queue-id(1), queue-index({index}), pid({pid}), tid({pid}), grd(1024), wgr(256), lds(512), "
-        "scr(0), arch_vgpr(8), accum_vgpr(4), sgpr(16), wave_size(64), sig(0x0), obj(0x7f00)"
+        f"gpu-id({gpu}), queue-id(1), queue-index({index}), pid({pid}), tid({pid}), grd(1024), wgr(256), "
+        "lds(512), scr(0), arch_vgpr(8), accum_vgpr(4), sgpr(16), wave_size(64), sig(0x0), obj(0x7f00)"
     )
     times = (
         ""

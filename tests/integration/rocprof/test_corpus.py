@@ -41,6 +41,14 @@ COUNTS = {
     "roctracer-5.3-sys": (4436, 300, 500),
     "roctracer-6.0-sys": (6666, 300, 500),
 }
+# rocprof renumbers stream handles, splits the default stream, and ends a start/stop range 1 ns late.
+DIFFERING = {
+    "HIP": ["args"],
+    "HSA": [],
+    "OPS": ["stream-id", "__lane"],
+    "COPY": [],
+    "rocTX": ["Index", "EndNs"],
+}
 CONTENT = (
     "SELECT begin_ns, end_ns, tid, name FROM api",
     "SELECT begin_ns, end_ns, tid, stream, grid_size FROM kernels",
@@ -91,10 +99,8 @@ def test_raw_files_capture_and_database_give_the_same_trace(legacy, name):
         assert faults(other) == faults(raw)
 
 
-@pytest.mark.parametrize(
-    ("table", "differing"), [("HIP", "args"), ("HSA", ""), ("OPS", ""), ("COPY", ""), ("rocTX", "Index")]
-)
-def test_views_equal_rocprofs_tables(legacy, tmp_path, table, differing):
+@pytest.mark.parametrize("table", DIFFERING)
+def test_views_equal_rocprofs_tables(legacy, tmp_path, table):
     (tmp_path / "theirs.db").write_bytes(
         gzip.decompress((legacy / "roctracer-6.0-sys/expected/results.db.gz").read_bytes())
     )
@@ -102,10 +108,8 @@ def test_views_equal_rocprofs_tables(legacy, tmp_path, table, differing):
     with closing(sqlite3.connect(tmp_path / "theirs.db")) as theirs:
         columns = [column[0] for column in theirs.execute(f"SELECT * FROM {table}").description]
         assert ours.columns_of(table) == columns
-        # rocprof splits the default stream over two numbers.
-        skipped = {differing, *(("stream-id", "__lane") if table == "OPS" else ())}
         sql = "SELECT {} FROM {}".format(
-            ", ".join(f'"{name}"' for name in columns if name not in skipped), table
+            ", ".join(f'"{name}"' for name in columns if name not in DIFFERING[table]), table
         )
         assert Counter(ours.rows(sql)) == Counter(theirs.execute(sql))
 

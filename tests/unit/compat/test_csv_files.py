@@ -14,7 +14,10 @@ from tests.support.rocprof_text import (
 )
 from tests.support.traces import build_trace, call, op
 
-PROPERTIES = "Index,KernelName,gpu-id,queue-id,queue-index,pid,tid,grd,wgr,lds,scr,arch_vgpr,accum_vgpr,sgpr,wave_size,sig,obj"
+PROPERTIES = (
+    "Index,KernelName,gpu-id,queue-id,queue-index,pid,tid,grd,wgr,lds,scr,"
+    "arch_vgpr,accum_vgpr,sgpr,wave_size,sig,obj"
+)
 TIMES = ["DispatchNs", "BeginNs", "EndNs", "CompleteNs", "DurationNs"]
 SCALE = "void ns::scale<float>(float*, int)"
 

@@ -204,9 +204,9 @@ def test_rule_6_hsa_memory_types_come_from_the_agents(tmp_path):
     # The data pointers are the agents' handles the wrong way round, and must not count.
     calls = [
         "hsa_amd_memory_async_copy(0x10, {handle=48}, 0x30, {handle=16}, 64, 0, 0, {handle=5}) = 0",
-        "hsa_amd_memory_async_copy(0x1, <agent 0x10>, 0x2, <agent 0x20>, <uint64_t 0x80>, 0, 0, <signal 0x5>) = 0",
+        "hsa_amd_memory_async_copy(0x1, <agent 0x10>, 0x2, <agent 0x20>, <uint64_t 0x80>, 0, 0, 5) = 0",
         "hsa_amd_memory_async_copy_on_engine(0x1, 48, 0x2, 32, 256, 0, 0, 5, 1, 0) = 0",
-        "hsa_amd_memory_async_copy_rect(0x1, 0x2, 0x3, 0x4, 0x5, {z=2, y=3, x=4}, {handle=48}, 2, 0, 0, 5) = 0",
+        "hsa_amd_memory_async_copy_rect(1, 2, 3, 4, 5, {z=2, y=3, x=4}, {handle=48}, 2, 0, 0, 5) = 0",
         "hsa_amd_memory_pool_allocate({handle=49}, 4096, 0, 0x7ffc0000) = 0",
         "hsa_amd_memory_pool_allocate({handle=17}, 8192, 0, 0x7ffc0000) = 0",
         "hsa_amd_memory_pool_allocate({handle=17}, 1, 0, 0x7ffc0000) = 4104",

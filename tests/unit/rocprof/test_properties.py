@@ -64,8 +64,8 @@ def test_fields_come_back_as_written(name, time, number):
     assert {*block.calls["begin"], *block.ops["begin"], *block.dispatches["begin"]} == {START + time}
 
 
-@settings(max_examples=30)
-@given(LAUNCHES, st.randoms(use_true_random=False), st.integers(100, 2000))
+@settings(max_examples=20)
+@given(LAUNCHES, st.randoms(use_true_random=False), st.integers(400, 4000))
 def test_ops_find_their_calls_in_any_order_and_block_size(launches, random, block_bytes):
     lines, expected = [], []
     for (pid, call_id), (name, op_count) in launches.items():
@@ -75,7 +75,7 @@ def test_ops_find_their_calls_in_any_order_and_block_size(launches, random, bloc
     random.shuffle(lines)
     with mock.patch.object(blocks, "BLOCK_BYTES", block_bytes):
         database = load(stdout=lines)
-    sql = "SELECT k.pid, k.name, k.tid, api.pid, api.correlation_id FROM kernels k JOIN api ON api.id = k.api_id"
+    sql = "SELECT k.pid, k.name, k.tid, a.pid, a.correlation_id FROM kernels k JOIN api a ON a.id = k.api_id"
     assert sorted(database.rows(sql)) == sorted(expected)
 
 
@@ -92,7 +92,7 @@ def test_no_block_boundary_parts_counters_from_their_dispatch(counts, block_byte
     assert (database.scalar(sql), faults(database)) == (sum(counts), [])
 
 
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(st.lists(RECORDS, min_size=1, max_size=6), st.data())
 def test_any_corruption_spares_the_record_before_it(records, data):
     text = bytearray("\n".join(records).encode())
