@@ -28,13 +28,11 @@ class Conversion:
     trace: Trace
     paths: tuple[Path, ...]  # all that was written, the database first
 
-    def require_clean(self) -> None:
-        """Fail if any record was lost or is in doubt."""
-        faults = self.trace.database.scalar("SELECT sum(count) FROM diagnostics WHERE severity != 'info'")
-        if faults:
-            raise CheckFailed(
-                f"{counted(faults, 'fault')} in the input; see the diagnostics view of {self.paths[0]}"
-            )
+
+def require_clean(database: Database) -> None:
+    """Fail if any record was lost or is in doubt."""
+    if faults := database.scalar("SELECT sum(count) FROM diagnostics WHERE severity != 'info'"):
+        raise CheckFailed(f"{counted(faults, 'fault')} in the input; the diagnostics view locates them")
 
 
 def as_paths(inputs: PathName | Iterable[PathName]) -> list[Path]:

@@ -1,21 +1,14 @@
 """Opens any input as a Trace."""
 
 import os
-import shutil
-import tempfile
-import weakref
 from collections.abc import Iterable
 from pathlib import Path
 
+from rocprof_py.dataset.manifest import is_dataset
 from rocprof_py.progress import Progress, no_progress
 from rocprof_py.store.schema import is_our_database
+from rocprof_py.store.scratch import ScratchFolder
 from rocprof_py.store.trace import Trace
-
-
-def _remove(folder: Path, owner_pid: int) -> None:
-    # A forked child inherits the finalizer, but the folder is its parent's.
-    if os.getpid() == owner_pid:
-        shutil.rmtree(folder, ignore_errors=True)
 
 
 def load(
@@ -24,18 +17,19 @@ def load(
     merge: bool = False,
     progress: Progress = no_progress,
 ) -> Trace:
-    """Open a database of ours. Anything else that `convert` reads goes through a temporary database."""
-    if isinstance(inputs, str | os.PathLike) and is_our_database(Path(inputs).expanduser()):
-        return Trace(Path(inputs).expanduser())
+    """Open a database or a data set of ours. What else `convert` reads goes through a temporary database."""
+    if isinstance(inputs, str | os.PathLike):
+        path = Path(inputs).expanduser()
+        if is_our_database(path):
+            return Trace(path)
+        if is_dataset(path):
+            from rocprof_py.dataset.trace import Dataset
+
+            return Dataset(path)
     from rocprof_py.conversion import as_paths, convert
 
-    paths = as_paths(inputs)
-    folder = Path(tempfile.mkdtemp(prefix="rocprof-py-"))
-    try:
-        trace = convert(paths, folder / "trace", formats=(), merge=merge, progress=progress).trace
-    except BaseException:
-        shutil.rmtree(folder)
-        raise
+    paths, scratch = as_paths(inputs), ScratchFolder()
+    trace = convert(paths, scratch.path / "trace", formats=(), merge=merge, progress=progress).trace
     trace.source = " ".join(map(str, paths))
-    weakref.finalize(trace.database, _remove, folder, os.getpid())
+    scratch.keep_for(trace.database)
     return trace

@@ -1,9 +1,20 @@
 """rocprof-py convert"""
 
 import argparse
+import shlex
+from typing import TYPE_CHECKING, Any
 
-from rocprof_py.cli.common import add_output_arguments, progress_bar
+from rocprof_py.cli.common import add_output_arguments, progress_bar, say
 from rocprof_py.cli.rocprof_flags import add_naming_options, output_settings
+from rocprof_py.text import counted
+
+if TYPE_CHECKING:
+    from rocprof_py.store.database import Database
+
+_DIAGNOSTICS_IN_BRIEF = """
+    SELECT severity, message, sum(count) FROM diagnostics
+    WHERE severity != 'info' OR code = 'clocks_aligned' GROUP BY code
+"""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,24 +25,46 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--merge-traces", action="store_true", help="merge unrelated runs that share a folder"
     )
+    parser.add_argument(
+        "--scheduler", metavar="ADDRESS", help="convert on this Dask cluster, into BASE.parquet"
+    )
 
 
-def run(arguments: argparse.Namespace) -> int:
+def _convert_here(arguments: argparse.Namespace, options: dict[str, Any]) -> "Database":
     from rocprof_py.conversion import convert
     from rocprof_py.reports.summary import print_summary
 
-    meta, amend = output_settings(arguments)
     with progress_bar() as progress:
-        conversion = convert(
-            arguments.inputs,
-            arguments.output or "results",
-            formats=arguments.format,
-            merge=arguments.merge_traces,
-            meta=meta,
-            amend=amend,
-            progress=progress,
-        )
+        conversion = convert(arguments.inputs, formats=arguments.format, progress=progress, **options)
     print_summary(conversion.trace.database, conversion.paths)
+    return conversion.trace.database
+
+
+def _convert_on_cluster(arguments: argparse.Namespace, options: dict[str, Any]) -> "Database":
+    from rocprof_py.ranks.cluster import convert_on_cluster
+
+    with progress_bar() as progress:
+        dataset = convert_on_cluster(
+            arguments.inputs, scheduler=arguments.scheduler, progress=progress, **options
+        )
+    for severity, message, count in dataset.overview.rows(_DIAGNOSTICS_IN_BRIEF):
+        say(f"{severity}: {message} ({count:,} x)")
+    say(f"wrote {dataset.folder}, with {counted(len(dataset.ranks), 'rank')}")
+    say(f"next: rocprof-py stats {shlex.quote(dataset.source)} --report ranks,stragglers,communication")
+    return dataset.overview
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from rocprof_py.conversion import require_clean
+
+    meta, amend = output_settings(arguments)
+    options = {
+        "output": arguments.output or "results",
+        "merge": arguments.merge_traces,
+        "meta": meta,
+        "amend": amend,
+    }
+    database = (_convert_on_cluster if arguments.scheduler else _convert_here)(arguments, options)
     if arguments.strict:
-        conversion.require_clean()
+        require_clean(database)
     return 0

@@ -35,7 +35,7 @@ def _identity(name: str | None, args: str | None) -> tuple[str, str]:
     return str(described.get("Collective name", name)), communicator
 
 
-def collective_series(collectives: pa.Table) -> dict[SeriesKey, Series]:
+def collective_series(collectives: pa.Table, *, point_to_point: bool = False) -> dict[SeriesKey, Series]:
     """Sorts one rank's collective kernels, given as name, args, begin_ns and end_ns, into series."""
     begin_ns, end_ns = to_numpy(collectives["begin_ns"]), to_numpy(collectives["end_ns"])
     names, args = collectives["name"].to_pylist(), collectives["args"].to_pylist()
@@ -45,5 +45,5 @@ def collective_series(collectives: pa.Table) -> dict[SeriesKey, Series]:
     return {
         (operation, communicator, len(rows)): Series(begin_ns[rows], end_ns[rows])
         for (operation, communicator), rows in rows_of.items()
-        if not any(word in operation.lower() for word in _POINT_TO_POINT)
+        if point_to_point or not any(word in operation.lower() for word in _POINT_TO_POINT)
     }

@@ -1,8 +1,9 @@
-"""Our own databases as inputs."""
+"""Our own databases and data sets as inputs. A data set is known by its manifest."""
 
 import re
 from collections.abc import Sequence
 
+from rocprof_py.dataset.manifest import MANIFEST
 from rocprof_py.readers.base import Run
 from rocprof_py.readers.source import Source
 from rocprof_py.store.schema import is_our_header, open_database
@@ -14,8 +15,10 @@ def is_database(source: Source) -> bool:
     return is_our_header(source.head)
 
 
-def _job(source: Source) -> str:
+def _job(source: Source) -> str | None:
     """Shards of one trace belong together, and so do ranks whose files differ only in numbers."""
+    if source.path.name == MANIFEST:
+        return None
     with source.uncompressed() as path, open_database(path) as database:
         is_whole = not database.scalar("SELECT count(*) FROM meta WHERE key IN ('shard', 'filter')")
         if is_whole and database.scalar("SELECT count(DISTINCT rank) FROM processes") == 1:

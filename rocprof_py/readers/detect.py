@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rocprof_py import extensions
+from rocprof_py.dataset.manifest import MANIFEST, is_dataset
 from rocprof_py.errors import InputError
 from rocprof_py.ranks.naming import job_of
 from rocprof_py.readers.base import Reader, Run
@@ -60,6 +61,8 @@ def _claim_file(path: Path, candidates: list[Reader]) -> dict[Path, Reader | Non
 
 def _claim_folder(folder: Path, candidates: list[Reader]) -> dict[Path, Reader | None]:
     """Our earlier outputs in a folder count only if it holds nothing else."""
+    if is_dataset(folder):
+        return {folder / MANIFEST: None}
     paths, refusals = list(_files_in(folder)), []
     databases = [path for path in paths if os.access(path, os.R_OK) and is_database(Source(path))]
     outputs = tuple(f"{path.with_suffix('')}." for path in databases)

@@ -37,6 +37,9 @@ REPORTS: dict[str, Report] = {
     "critical-path": Report("critical_path:critical_path_report", "what decides when the run ends"),
     "counters": Report("counters:counter_report", "bytes moved, bandwidth and L2 hits: is a kernel memory-bound?"),
     # Reports across ranks.
+    "ranks": Report("ranks:ranks", "compute, imbalance and communication by rank", needs_trace=True),
+    "stragglers": Report("ranks:stragglers", "which ranks keep the others waiting", needs_trace=True),
+    "communication": Report("ranks:communication", "collectives, hidden or exposed", needs_trace=True),
 }
 
 

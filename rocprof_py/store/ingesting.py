@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
+from rocprof_py.dataset.manifest import MANIFEST
 from rocprof_py.errors import InputError
 from rocprof_py.progress import Progress, no_progress
 from rocprof_py.readers.base import Reader, Run
@@ -38,7 +39,13 @@ def ingest_run(found: FoundRun, path: Path, progress: Progress = no_progress) ->
     if found.reader:
         _read(found.reader, found.run, path, progress)
         return
-    with found.run.sources[0].uncompressed() as original:
+    source = found.run.sources[0]
+    if source.path.name == MANIFEST:
+        from rocprof_py.dataset.reading import restore
+
+        restore(source.path.parent, path)
+        return
+    with source.uncompressed() as original:
         open_database(original).close()
         shutil.copyfile(original, path)
 

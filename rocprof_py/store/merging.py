@@ -105,6 +105,8 @@ def merged_meta(metas: Iterable[Mapping[str, str]]) -> dict[str, str]:
         del merged["shard"]
     if values["source_format"]:
         merged["source_format"] = ", ".join(values["source_format"])
+    if values["time_base_ns"]:
+        merged["time_base_ns"] = min(values["time_base_ns"], key=int)
     if "virtual" in values["device"]:
         merged["device"] = "virtual"
     return merged

@@ -105,7 +105,8 @@ LEFT JOIN string AS kind ON kind.id = allocation.kind_id;
 
 CREATE VIEW counters AS
 SELECT counter_value.op_id AS kernel_id, name.text AS name, counter_value.value, counter_value.pass,
-    mode.text AS mode, counter_value.shared, counter_value.group_number AS group_id
+    mode.text AS mode, counter_value.shared, counter_value.group_number AS group_id,
+    counter_value.read_begin_ns, counter_value.read_end_ns
 FROM counter_value
 LEFT JOIN string AS name ON name.id = counter_value.name_id
 LEFT JOIN string AS mode ON mode.id = counter_value.mode_id;

@@ -1,0 +1,71 @@
+"""Reads a data set's folders, and rebuilds a database from them."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.dataset as ds
+
+from rocprof_py.compat.kern import fit_kern_view
+from rocprof_py.dataset.layout import FOLDERS, Folder
+from rocprof_py.errors import InputError
+from rocprof_py.model.columns import text_column, to_arrow
+from rocprof_py.model.strings import Strings
+from rocprof_py.store.database import BATCH_ROWS, Database
+from rocprof_py.store.references import numbered_by
+from rocprof_py.store.schema import create_database
+
+RANK_PARTITIONING = ds.partitioning(pa.schema([("rank", pa.int64())]), flavor="hive")
+
+
+@contextmanager
+def clear_errors(root: Path) -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowInvalid, FileNotFoundError) as error:
+        raise InputError(f"{root} is cut or damaged ({error}); copy or convert it again") from error
+
+
+def open_folder(root: Path, view: str) -> ds.Dataset:
+    with clear_errors(root):
+        return ds.dataset(root / view, partitioning=RANK_PARTITIONING if FOLDERS[view].by_rank else None)
+
+
+def _restore_folder(
+    root: Path, folder: Folder, ranks: Collection[int] | None, database: Database, strings: Strings
+) -> None:
+    files, view_columns = open_folder(root, folder.view), database.columns_of(folder.view)
+    sources = {column: folder.stored_as(column, view_columns) for column in database.columns_of(folder.table)}
+    sources = {column: source for column, source in sources.items() if source in files.schema.names}
+    wanted = (
+        ds.field("rank").isin(pa.array(ranks, pa.int64())) if folder.by_rank and ranks is not None else None
+    )
+    one_at_a_time = {"batch_size": BATCH_ROWS, "batch_readahead": 1, "fragment_readahead": 1}
+    for batch in files.to_batches(columns=list(sources.values()), filter=wanted, **one_at_a_time):
+        columns = {
+            column: to_arrow(strings.intern(batch[source]))
+            if numbered_by(folder.table, column) == "string"
+            else batch[source]
+            for column, source in sources.items()
+        }
+        database.insert(folder.table, pa.table(columns))
+
+
+def restore(root: Path, path: Path, ranks: Collection[int] | None = None) -> None:
+    """Write the database of a data set, with the events of all ranks or of some."""
+    strings = Strings()
+    with create_database(path) as database, clear_errors(root):
+        database.execute("BEGIN")
+        for folder in FOLDERS.values():
+            if ranks is None or ranks or not folder.by_rank:
+                _restore_folder(root, folder, ranks, database, strings)
+        ids = to_arrow(np.arange(1, len(strings.texts) + 1))
+        database.insert("string", pa.table({"id": ids, "text": text_column(strings.texts)}))
+        for table in ("counter_value", "counter_group"):
+            database.execute(
+                f"UPDATE {table} SET value = CAST(value AS INTEGER) WHERE value = CAST(value AS INTEGER)"
+            )
+        fit_kern_view(database)
+        database.execute("COMMIT")

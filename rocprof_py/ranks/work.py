@@ -1,0 +1,69 @@
+"""The GPU work of a job, one GPU of one process at a time, so that nobody holds it all."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from rocprof_py.dataset.trace import Dataset
+from rocprof_py.model.columns import Mask, rows_by_value, to_arrow, to_numpy
+from rocprof_py.store.trace import Trace
+
+_COMMON = ["process_id", "gpu", "begin_ns", "end_ns"]
+_OF_KERNELS = ["collective", "name", "args"]
+# `collective` is NULL for copies and memsets. Only collectives need their texts.
+_ALL_WORK = """
+    SELECT process_id, gpu, begin_ns, end_ns, collective,
+        CASE WHEN collective THEN (SELECT text FROM string WHERE id = name_id) END AS name,
+        CASE WHEN collective THEN args END AS args
+    FROM op WHERE kind != 4 ORDER BY process_id
+"""
+
+
+@dataclass(frozen=True)
+class GpuWork:
+    process_id: int
+    ops: pa.Table  # those with usable times
+
+    @property
+    def is_kernel(self) -> Mask:
+        return to_numpy(self.ops["collective"]) >= 0
+
+    @property
+    def is_collective(self) -> Mask:
+        return to_numpy(self.ops["collective"]) > 0
+
+    @property
+    def collectives(self) -> pa.Table:
+        return self.ops.take(to_arrow(self.is_collective.nonzero()[0]))
+
+
+def _of_database(trace: Trace) -> Iterator[pa.Table]:
+    """Tables that each hold whole processes."""
+    waiting: list[pa.Table] = []
+    for batch in trace.database.batches(_ALL_WORK):
+        texts = [batch[name].cast(pa.large_string()) for name in ("name", "args")]
+        batch = pa.Table.from_arrays([*batch.columns[:-2], *texts], batch.column_names)
+        process_ids = to_numpy(batch["process_id"])
+        if last_begins := int(process_ids.searchsorted(process_ids[-1])):
+            yield pa.concat_tables([*waiting, batch.slice(0, last_begins)])
+            waiting = []
+        waiting.append(batch.slice(last_begins))
+    if waiting:
+        yield pa.concat_tables(waiting)
+
+
+def _of_dataset(dataset: Dataset) -> Iterator[pa.Table]:
+    views = {"kernels": _COMMON + _OF_KERNELS, "memcopies": _COMMON, "memsets": _COMMON}
+    for rank in dataset.ranks:
+        tables = [dataset.partition(view, rank, columns) for view, columns in views.items()]
+        yield pa.concat_tables(tables, promote_options="default")
+
+
+def gpu_work(trace: Trace) -> Iterator[GpuWork]:
+    for ops in _of_dataset(trace) if isinstance(trace, Dataset) else _of_database(trace):
+        process_ids, gpus, begin_ns, end_ns = (to_numpy(ops[name]) for name in _COMMON)
+        timed = ((begin_ns > 0) & (end_ns >= begin_ns)).nonzero()[0]
+        for process_id, of_process in rows_by_value(process_ids[timed]):
+            for _, of_gpu in rows_by_value(gpus[timed[of_process]]):
+                yield GpuWork(process_id, ops.take(to_arrow(timed[of_process[of_gpu]])))

@@ -1,0 +1,146 @@
+"""Reports that compare the ranks of a job."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rocprof_py.dataset.trace import Dataset
+from rocprof_py.model.columns import FOREVER, Integers, to_numpy
+from rocprof_py.ranks.collectives import SeriesKey, collective_series
+from rocprof_py.ranks.work import GpuWork, gpu_work
+from rocprof_py.reports import units
+from rocprof_py.reports.gpu_time import GpuActivity
+from rocprof_py.reports.intervals import Intervals
+from rocprof_py.reports.processes import Process, read_processes
+from rocprof_py.reports.table import Table
+from rocprof_py.store.trace import Trace
+
+
+def _activity(work: GpuWork) -> GpuActivity:
+    begin_ns, end_ns = to_numpy(work.ops["begin_ns"]), to_numpy(work.ops["end_ns"])
+    return GpuActivity.of(begin_ns, end_ns, work.is_kernel, work.is_collective)
+
+
+def _by_rank(trace: Trace, of_process: Mapping[int, Counter[str]]) -> list[tuple[Process, Counter[str]]]:
+    """Adds up the processes of each rank. A process with no rank stands alone."""
+    ranks: dict[object, tuple[Process, Counter[str]]] = {}
+    for process in read_processes(trace.overview if isinstance(trace, Dataset) else trace.database).values():
+        if process.id in of_process:
+            key = process if process.rank is None else process.rank
+            ranks.setdefault(key, (process, Counter()))[1].update(of_process[process.id])
+    return list(ranks.values())
+
+
+def _records(ranks: Iterable[tuple[Process, Counter[str]]]) -> Iterator[dict[str, Any]]:
+    for process, figures in ranks:
+        yield {"rank": process.rank, "host": process.host, "pid": process.pid, **figures}
+
+
+def ranks(trace: Trace) -> Table:
+    of_process: dict[int, Counter[str]] = defaultdict(Counter)
+    for work in gpu_work(trace):
+        activity = _activity(work)
+        times = activity.times()
+        hidden_ns = activity.communication.total - times["exposed_comm_ns"]
+        of_process[work.process_id].update(times, hidden_comm_ns=hidden_ns, kernels=int(work.is_kernel.sum()))
+    totals = _by_rank(trace, of_process)
+    records, notes = list(_records(totals)), []
+    mean_ns = sum(record["compute_ns"] for record in records) / max(len(records), 1)
+    for record in records:
+        record["imbalance_pct"] = units.percent(record["compute_ns"] - mean_ns, mean_ns)
+    if len(totals) > 1 and mean_ns:
+        busiest, figures = max(totals, key=lambda total: total[1]["compute_ns"])
+        excess = units.duration(figures["compute_ns"] - mean_ns)
+        notes.append(
+            f"Imbalance is compute time above the mean. An even share would save {busiest.label} {excess}."
+        )
+    times_shown = (
+        "compute_ns",
+        "imbalance_pct",
+        "hidden_comm_ns",
+        "exposed_comm_ns",
+        "exposed_copy_ns",
+        "idle_ns",
+    )
+    columns = ("rank", "host", "pid", "kernels", *times_shown, "total_ns")
+    return Table.from_records("GPU time by rank", columns, records, notes=notes, detail_columns=["pid"])
+
+
+@dataclass
+class _Arrivals:
+    """Over the ranks of one series. They leave together, so the shortest stay is that of the last to arrive."""
+
+    shortest_ns: Integers
+    next_shortest_ns: Integers
+    last_process: Integers
+    members: list[tuple[int, int]]  # process, and its total stay
+
+    @classmethod
+    def of_length(cls, count: int) -> "_Arrivals":
+        return cls(np.full(count, FOREVER), np.full(count, FOREVER), np.zeros(count, np.int64), [])
+
+    def add(self, process_id: int, stay_ns: Integers) -> None:
+        self.last_process[stay_ns < self.shortest_ns] = process_id
+        self.next_shortest_ns = np.minimum(self.next_shortest_ns, np.maximum(self.shortest_ns, stay_ns))
+        self.shortest_ns = np.minimum(self.shortest_ns, stay_ns)
+        self.members.append((process_id, int(stay_ns.sum())))
+
+    def figures(self) -> Iterator[tuple[int, dict[str, int]]]:
+        lead_ns = self.next_shortest_ns - self.shortest_ns
+        for process_id, stayed_ns in self.members:
+            yield (
+                process_id,
+                {"collectives": len(lead_ns), "waited_ns": stayed_ns - int(self.shortest_ns.sum())},
+            )
+        for process_id in {process_id for process_id, _ in self.members}:
+            late = (self.last_process == process_id) & (lead_ns > 0)
+            yield process_id, {"arrived_last": int(late.sum()), "delay_caused_ns": int(lead_ns[late].sum())}
+
+
+def stragglers(trace: Trace) -> Table:
+    arrivals: dict[SeriesKey, _Arrivals] = {}
+    for work in gpu_work(trace):
+        for key, series in collective_series(work.collectives).items():
+            if key not in arrivals:
+                arrivals[key] = _Arrivals.of_length(len(series.end_ns))
+            arrivals[key].add(work.process_id, series.end_ns - series.begin_ns)
+    of_process: dict[int, Counter[str]] = defaultdict(Counter)
+    for matched in arrivals.values():
+        for process_id, figures in matched.figures() if len(matched.members) > 1 else ():
+            of_process[process_id].update(figures)
+    notes = (
+        ["A rank causes the time by which it entered a collective after all the others."]
+        if of_process
+        else []
+    )
+    if unmatched := sum(len(each.shortest_ns) for each in arrivals.values() if len(each.members) == 1):
+        notes.append(f"Collectives with no counterpart on another rank are left out: {unmatched:,}.")
+    records = sorted(_records(_by_rank(trace, of_process)), key=lambda record: -record["delay_caused_ns"])
+    columns = ("rank", "host", "pid", "collectives", "arrived_last", "delay_caused_ns", "waited_ns")
+    return Table.from_records(
+        "Who keeps the others waiting", columns, records, notes=notes, detail_columns=["pid"]
+    )
+
+
+def communication(trace: Trace) -> Table:
+    of_operation: dict[str, Counter[str]] = defaultdict(Counter)
+    for work in gpu_work(trace):
+        compute = _activity(work).compute
+        for (operation, _, count), series in collective_series(work.collectives, point_to_point=True).items():
+            running = Intervals.union_of(series.begin_ns, series.end_ns)
+            exposed_ns = running.outside(compute)
+            times = {
+                "total_ns": running.total,
+                "hidden_ns": running.total - exposed_ns,
+                "exposed_ns": exposed_ns,
+            }
+            of_operation[operation].update(times, count=count)
+    records = [
+        {"name": operation, **times, "hidden_pct": units.percent(times["hidden_ns"], times["total_ns"])}
+        for operation, times in sorted(of_operation.items(), key=lambda item: -item[1]["exposed_ns"])
+    ]
+    columns = ("count", "total_ns", "hidden_ns", "exposed_ns", "hidden_pct", "name")
+    return Table.from_records("Collectives of all ranks, hidden behind compute or exposed", columns, records)
