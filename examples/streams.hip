@@ -1,19 +1,19 @@
 // A pipeline on four streams: each takes a slice of a signal up to the GPU, smooths and sharpens it, and
 // brings it back, while the others do the same. Then the default stream adds up the result alone.
 //
-//   hipcc -O2 examples/streams.hip -o streams
+//   hipcc -O2 examples/streams.hip -o streams -ldl
 //   rocprof-py --concurrent ./streams
 #include <dlfcn.h>
 #include <hip/hip_runtime.h>
 
-#include <algorithm>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 
 #define CHECK(call)                                                                      \
   do {                                                                                   \
-    if (const hipError_t error = (call); error != hipSuccess) {                          \
+    const hipError_t error = (call);                                                     \
+    if (error != hipSuccess) {                                                           \
       std::fprintf(stderr, "%s:%d: %s\n", __FILE__, __LINE__, hipGetErrorString(error)); \
       std::exit(1);                                                                      \
     }                                                                                    \
@@ -87,6 +87,17 @@ float sum_of_signal(const Buffers& buffers) {
   return total;
 }
 
+float run_pipeline(const Buffers& buffers, const hipStream_t* streams) {
+  const Range pipeline("pipeline");
+  for (int round = 0; round < kRounds; ++round) {
+    const Range filter("filter");
+    for (int slice = 0; slice < kStreams; ++slice) filter_slice(buffers, slice, streams[slice]);
+    CHECK(hipDeviceSynchronize());
+  }
+  const Range sum("sum");
+  return sum_of_signal(buffers);
+}
+
 int main() {
   constexpr int kCount = kStreams * kSlice;
   Buffers buffers;
@@ -98,15 +109,7 @@ int main() {
   for (hipStream_t& stream : streams) CHECK(hipStreamCreate(&stream));
   for (int i = 0; i < kCount; ++i) buffers.host[i] = i % 2;
 
-  for (int round = 0; round < kRounds; ++round) {
-    const Range range("filter");
-    for (int slice = 0; slice < kStreams; ++slice) filter_slice(buffers, slice, streams[slice]);
-    CHECK(hipDeviceSynchronize());
-  }
-  {
-    const Range range("sum");
-    std::printf("mean of %d filtered samples: %.3f\n", kCount, sum_of_signal(buffers) / kCount);
-  }
+  std::printf("mean of %d filtered samples: %.3f\n", kCount, run_pipeline(buffers, streams) / kCount);
 
   for (hipStream_t stream : streams) CHECK(hipStreamDestroy(stream));
   for (float* memory : {buffers.signal, buffers.smoothed, buffers.total}) CHECK(hipFree(memory));

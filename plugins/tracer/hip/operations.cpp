@@ -43,12 +43,12 @@ bool is_wanted(const Activity& activity, uint64_t correlation_id) {
   return correlation_id == 0 ? spool::recording(activity.begin_ns) : correlation_id != kPausedCall;
 }
 
+// Tracing may have been switched between a call and its dispatch; a kernel is kept if either was traced.
 void record_dispatch(const Activity& activity, uint64_t correlation_id) {
-  const spool::Record record{spool::kKernel, 0, correlation_id, activity.begin_ns, activity.end_ns};
+  const uint64_t call = correlation_id != kPausedCall ? correlation_id : 0;
+  const spool::Record record{spool::kKernel, 0, call, activity.begin_ns, activity.end_ns};
   if (const auto seen = take_dispatch({activity.begin_ns, activity.end_ns}, correlation_id)) {
-    if (correlation_id == 0 ? seen->dispatch.recorded : correlation_id != kPausedCall) {
-      write_kernel(record, *seen, activity.queue);
-    }
+    if (seen->dispatch.recorded || call != 0) write_kernel(record, *seen, activity.queue);
   } else if (is_wanted(activity, correlation_id)) {
     const bool named = records_have_details && activity.kernel_name != nullptr;
     write_unseen_kernel(record, named ? intern(activity.kernel_name) : spool::kUnknown,

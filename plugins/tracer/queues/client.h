@@ -33,7 +33,7 @@ struct Kernel {
 struct Dispatch {
   const Queue* queue;
   const Kernel* kernel;
-  uint64_t index;           // The `dispatch_index` of the database; spool::kUnknown for an internal kernel.
+  uint64_t index;           // The `dispatch_index` of the database; spool::kUnknown unless recorded.
   uint64_t correlation_id;  // Of the call in progress on this thread, or 0. Not a key.
   bool recorded;            // False for an internal kernel, and while tracing is paused.
 };

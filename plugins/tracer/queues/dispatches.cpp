@@ -10,9 +10,8 @@ SeenDispatch see_dispatch(const Queue& queue, const Kernel& kernel, const hsa::D
   const bool tracing = calls.inside_hip ? calls.hip_id != kPausedCall : spool::recording(spool::now_ns());
   const uint64_t call = queue.from_hip ? calls.hip_id : calls.hsa_id;
   Dispatch dispatch{&queue, &kernel, spool::kUnknown, tracing ? call : 0, tracing && !kernel.internal};
-  spool::FileHeader& header = spool::header();
-  if (!kernel.internal) dispatch.index = header.dispatch_count.fetch_add(1, std::memory_order_relaxed);
-  if (!kernel.internal && !tracing) header.paused_dispatch_count.fetch_add(1, std::memory_order_relaxed);
+  if (dispatch.recorded)
+    dispatch.index = spool::header().dispatch_count.fetch_add(1, std::memory_order_relaxed);
   return {dispatch,
           {packet.grid_size[0], packet.grid_size[1], packet.grid_size[2]},
           {packet.workgroup_size[0], packet.workgroup_size[1], packet.workgroup_size[2]},

@@ -33,7 +33,6 @@ struct FileHeader {
   std::atomic<uint64_t> last_range_id;
   alignas(128) std::atomic<uint64_t> last_correlation_id;
   alignas(64) std::atomic<uint64_t> dispatch_count;
-  std::atomic<uint64_t> paused_dispatch_count;
 };
 
 // One thread writes a chunk: entries grow up from this header, and their payloads down from the end.

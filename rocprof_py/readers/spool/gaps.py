@@ -46,7 +46,7 @@ def report_file(file: SpoolFile, diagnostics: Diagnostics) -> None:
 
 def report_process(process: ProcessReader, manifest: Manifest | None, diagnostics: Diagnostics) -> None:
     header, roles = process.file.header, process.calls.count_by_role
-    unreported = header["dispatch_count"] - header["paused_dispatch_count"] - process.kernel_count
+    unreported = header["dispatch_count"] - process.kernel_count
     # Linking counts the launches that lack their kernel, but not the kernels of graphs or of HSA programs.
     if roles[Role.GRAPH_LAUNCH] or not roles[Role.LAUNCH]:
         message = "a dispatched kernel has no record: the runtime had not reported it when the process ended"

@@ -22,7 +22,6 @@ _HEADER_OFFSETS = {
     "exit_ns": 72,
     "paused": 80,
     "dispatch_count": 192,
-    "paused_dispatch_count": 200,
 }
 FILE_HEADER = np.dtype(
     {

@@ -1,5 +1,7 @@
 """Delivers the records of one process."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from rocprof_py.model.batches import OpKind
@@ -9,11 +11,10 @@ from rocprof_py.model.sink import Sink
 from rocprof_py.readers.spool import operations
 from rocprof_py.readers.spool.calls import CallReader
 from rocprof_py.readers.spool.file import SpoolFile
-from rocprof_py.readers.spool.layout import COUNTER_KINDS, Kind
+from rocprof_py.readers.spool.layout import Kind
 from rocprof_py.readers.spool.ranks import rank_and_size
 
 _SEVERITIES: dict[int, Severity] = {0: "info", 1: "warning", 2: "error"}
-_MOST_DISPATCHES = 1 << 28  # with counters; a damaged header must not ask for all memory
 _OPERATIONS = {
     Kind.KERNEL: operations.kernel_columns,
     Kind.HIP_OPERATION: operations.hip_operation_columns,
@@ -42,9 +43,7 @@ class ProcessReader:
         self.kernel_count = 0
         self.operation_count = 0
         self.operation_ids: list[Integers] = []  # the calls that have an op, if the process ended abruptly
-        has_counters = any(map(file.has, COUNTER_KINDS))
-        dispatches = min(max(file.header["dispatch_count"], 0), _MOST_DISPATCHES) if has_counters else 0
-        self.op_id_by_dispatch_index = np.full(dispatches, UNKNOWN)
+        self._first_kernel_ids: list[int] = []
 
     def read(self) -> None:
         self._describe()
@@ -53,21 +52,22 @@ class ProcessReader:
             self._read_operations(kind)
         self._read_markers()
 
+    def kernels(self) -> Iterator[operations.Columns]:
+        """The kernel records once more, as they were delivered, with the `op_id` that each got."""
+        for first_id, records in zip(self._first_kernel_ids, self.file.records(Kind.KERNEL), strict=True):
+            columns = operations.kernel_columns(self.file, records.in_time_order())
+            yield columns | {"op_id": first_id + np.arange(len(records))}
+
     def _read_operations(self, kind: Kind) -> None:
         for records in self.file.records(kind, self._sink.advance):
             columns = _OPERATIONS[kind](self.file, records.in_time_order())
             first_id = self._sink.add_ops(columns | {"process_id": self.process_id})
             self.operation_count += len(records)
             if kind == Kind.KERNEL:
-                self._note_kernels(columns, first_id)
+                self._first_kernel_ids.append(first_id)
+                self.kernel_count += int((columns["kind"] == OpKind.KERNEL).sum())
             if not self.file.header["exit_ns"]:
                 self.operation_ids.append(columns["correlation_id"])
-
-    def _note_kernels(self, columns: operations.Columns, first_id: int) -> None:
-        self.kernel_count += int((columns["kind"] == OpKind.KERNEL).sum())
-        indexes = columns["dispatch_index"]
-        rows = np.flatnonzero((indexes >= 0) & (indexes < len(self.op_id_by_dispatch_index)))
-        self.op_id_by_dispatch_index[indexes[rows]] = first_id + rows
 
     def _read_markers(self) -> None:
         for events in self.file.records(Kind.MARKER, self._sink.advance):
