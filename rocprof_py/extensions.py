@@ -38,7 +38,7 @@ def load(group: str, name: str) -> Any:
 
 def load_all(group: str) -> list[Any]:
     """Everything registered in a group. An entry point names one object or a list of them."""
-    found = []
+    found: list[Any] = []
     for name in names(group):
         loaded = load(group, name)
         if loaded is not None:

@@ -25,7 +25,7 @@ def is_dataset(folder: Path) -> bool:
         return False
     if manifest.get("version") not in range(1, FORMAT_VERSION + 1):
         raise InputError(
-            f"{folder} has format version {manifest.get('version')}, newer than the {FORMAT_VERSION} that this "
-            "release reads; upgrade rocprof-py"
+            f"{folder} has format version {manifest.get('version')}, newer than the {FORMAT_VERSION} that "
+            "this release reads; upgrade rocprof-py"
         )
     return True

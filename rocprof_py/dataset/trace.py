@@ -24,8 +24,8 @@ if TYPE_CHECKING:
 class Dataset(Trace):
     """DataFrames and the cross-rank reports read only the files that they need.
 
-    SQL, timelines and the other reports need a database, which is built from all ranks on first use. For a big
-    job, ask them of `select_ranks` instead.
+    SQL, timelines and the other reports need a database, which is built from all ranks on first use. For a
+    big job, ask them of `select_ranks` instead.
     """
 
     def __init__(self, folder: "str | os.PathLike[str]") -> None:

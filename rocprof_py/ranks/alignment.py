@@ -66,7 +66,7 @@ def _by_wall_clock(clock: Clock, reference: Clock) -> ClockCorrection | None:
 
 
 def _line_through_ends(own: Integers, theirs: Integers, span_ns: tuple[int, int]) -> ClockCorrection:
-    """A line that outliers do not move: the median slope of far-apart points, then least squares on the rest."""
+    """The median slope of far-apart points finds the outliers; least squares fits the rest."""
     order = np.argsort(own)
     origin_ns, base_ns = int(own[order[0]]), int(theirs[order[0]] - own[order[0]])
     x, y = (own[order] - origin_ns).astype(float), (theirs[order] - own[order] - base_ns).astype(float)
@@ -124,7 +124,7 @@ def align(clocks: Sequence[Clock]) -> list[Alignment | None]:
     alignments: list[Alignment | None] = [Alignment(ClockCorrection(), "reference")]
     for clock in clocks[1:]:
         coarse = _by_wall_clock(clock, clocks[0])
-        alignments.append(coarse and Alignment(coarse, "wall clock"))
+        alignments.append(Alignment(coarse, "wall clock") if coarse else None)
 
     known_ends: dict[SeriesKey, tuple[Integers, int]] = {}
 

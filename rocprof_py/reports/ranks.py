@@ -71,7 +71,7 @@ def ranks(trace: Trace) -> Table:
 
 @dataclass
 class _Arrivals:
-    """Over the ranks of one series. They leave together, so the shortest stay is that of the last to arrive."""
+    """Over the ranks of one series. They leave together, so the last to arrive stays shortest."""
 
     shortest_ns: Integers
     next_shortest_ns: Integers
