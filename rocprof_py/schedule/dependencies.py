@@ -10,6 +10,7 @@ from rocprof_py.model.hip_functions import Role
 from rocprof_py.schedule.arrays import NONE, Lanes, number_keys, take
 from rocprof_py.schedule.commands import Blocking, Command
 from rocprof_py.schedule.engine import Edges, Reason, make_edges
+from rocprof_py.schedule.inference import infer_host_waits, infer_stream_waits
 from rocprof_py.schedule.placement import Placement
 from rocprof_py.schedule.streams import Basis
 from rocprof_py.schedule.workload import Workload
@@ -27,7 +28,8 @@ class Dependencies:
         yield self._after(Reason.EVENT, self.record_of)
         yield from self._default_stream_order()
         yield from self._device_waits()
-        yield self._after(Reason.INFERRED, self._infer_waits())
+        yield self._after(Reason.INFERRED, infer_host_waits(self.work, self.blind_host_waits))
+        yield self._after(Reason.INFERRED, infer_stream_waits(self.work, self.blind_stream_waits))
         yield from self._calls_and_commands()
         yield from self._host_order()
 
@@ -136,22 +138,6 @@ class Dependencies:
             before, fence = self._fence(take(work.streams.gpu == gpu, work.stream_of, False), fences)
             yield make_edges(Reason.DEVICE, work.end_of(before), work.begin_of(fence))
             yield make_edges(Reason.DEVICE, work.end_of(fences[:-1]), work.begin_of(fences[1:]))
-
-    def _infer_waits(self) -> Integers:
-        """A wait for who knows what is taken to be for the op that ended last before it returned."""
-        result = np.full(len(self.commands), NONE)
-        waits = np.flatnonzero(self.blind_host_waits)
-        if not len(waits):
-            return result
-        ops = np.flatnonzero(self.is_op)
-        by_end = ops[np.argsort(self.commands.end[ops], kind="stable")]
-        returned = self.calls.end[self.commands.call[waits]]
-        place = np.searchsorted(self.commands.end[by_end], returned, "right") - 1
-        # Another thread may have submitted that op during the wait.
-        while (too_new := take(by_end, place) > waits).any():
-            place[too_new] -= 1
-        result[waits] = take(by_end, place)
-        return result
 
     def _calls_and_commands(self) -> Iterator[Edges]:
         work, commands = self.work, self.commands

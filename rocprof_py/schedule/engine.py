@@ -32,7 +32,7 @@ class Reason(IntEnum):
     EVENT = 2
     DEFAULT_STREAM = 3
     DEVICE = 4  # from the work before a device-wide wait to that wait
-    INFERRED = 5  # from the op that ended last during a wait whose target is not recorded
+    INFERRED = 5  # read off the times, for a wait whose target is not recorded
     QUEUE = 6
     BLOCKING = 7  # from a command to the end of the call that waits for it
     LAUNCH = 8

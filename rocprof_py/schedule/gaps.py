@@ -26,7 +26,10 @@ class Gap(Enum):
         "host wait",
         "for an unknown stream or event: tied to the op that ended last before it did",
     )
-    BLIND_STREAM_WAIT = "stream wait", "for an unknown event: no edge, so the time waited stays a fixed delay"
+    BLIND_STREAM_WAIT = (
+        "stream wait",
+        "for an unknown event: an op held up after one is tied to the op that let it go",
+    )
     GRAPH = "graph launch", "without the graph's own edges: its ops keep their recorded order"
     THREADS = "thread", "without locks and joins, which no trace shows: they meet only through the GPU"
     PROCESSES = "process", "without their messages and collectives: each is scheduled alone"

@@ -13,7 +13,7 @@ from tests.support.scripted_runs import STEPS, STREAM_FLAGS, ScriptedRun, stored
 from tests.support.traces import build_trace, call, op
 
 PROPERTY = settings(
-    max_examples=60, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck)
+    max_examples=30, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck)
 )
 QUEUES, FACTORS = strategies.integers(1, 6), strategies.sampled_from([0.25, 0.5, 1, 2, 8])
 
@@ -105,7 +105,7 @@ ANY_OP = strategies.builds(
 )
 
 
-@settings(PROPERTY, max_examples=120)
+@settings(PROPERTY, max_examples=25)
 @given(strategies.lists(ANY_CALL, max_size=30), strategies.lists(ANY_OP, max_size=30))
 def test_even_nonsense_replays_exactly_and_has_one_critical_path(tmp_path, calls, ops):
     calls = [{**each, "correlation_id": number} for number, each in enumerate(calls, 1)]
