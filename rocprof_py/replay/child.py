@@ -1,0 +1,62 @@
+"""The process in which a replay runs, so that a kernel that crashes or hangs takes only this with it."""
+
+import dataclasses
+import resource
+import signal
+from pathlib import Path
+from typing import Any
+
+from rocprof_py.capture.machine import why_no_gpu
+from rocprof_py.errors import InputError, RocprofError
+from rocprof_py.replay.device import Device
+from rocprof_py.replay.job import Job
+from rocprof_py.replay.options import LaunchPlan
+from rocprof_py.replay.stage import Stage
+
+
+def main(folder: str) -> None:
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    # The alarm must end the process: no handler would get to run while HIP waits.
+    signal.signal(signal.SIGALRM, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGALRM])
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    job = Job(Path(folder))
+    try:
+        report = _run(job)
+    except RocprofError as error:
+        report = {"error": str(error), "error_class": type(error).__name__}
+    job.write_report(report)
+
+
+def _run(job: Job) -> dict[str, Any]:
+    recording, options = job.read_request()
+    device = Device(options.gpu, why_no_gpu() or "HIP finds no GPU; see rocprof-py doctor")
+    if device.architecture != recording.architecture:
+        raise InputError(
+            f"{recording.name} was recorded on {recording.architecture} and GPU {options.gpu} is a "
+            f"{device.architecture}; replay it on that architecture, or record anew here"
+        )
+    stage = Stage(device, recording, LaunchPlan(recording, options))
+    stage.restore(only_changed=False)
+    durations = [_launch(stage, options.timeout_s)]
+    mismatches = stage.mismatches() if recording.finished else []
+    if options.keep_memory:
+        stage.save_blobs(job.folder)
+    # Only a launch that matched is known to have written where the recorded one did.
+    only_changed = recording.finished and not mismatches and not options.tolerances
+    for _ in range(options.repeat - 1):
+        stage.restore(only_changed=only_changed)
+        durations.append(_launch(stage, options.timeout_s))
+    return {
+        "durations_ns": durations,
+        "mismatches": [dataclasses.asdict(mismatch) for mismatch in mismatches],
+        "addresses": stage.addresses,
+    }
+
+
+def _launch(stage: Stage, timeout_s: float) -> int:
+    signal.setitimer(signal.ITIMER_REAL, timeout_s)
+    try:
+        return stage.launch()
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)

@@ -1,0 +1,94 @@
+"""Reads and writes recording.json, which schemas/recording/ describes."""
+
+import codecs
+import errno
+import functools
+import itertools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import fastjsonschema
+import orjson
+
+from rocprof_py.errors import InputError
+from rocprof_py.files import staging_folder
+from rocprof_py.replay.objects import checksum, damaged, require_inside
+from rocprof_py.resources import schema_path
+
+FILE_NAME = "recording.json"
+FORMAT = "rocprof-py recording"
+VERSION = 1
+
+
+def write_manifest(folder: Path, stem: str, content: dict[str, Any]) -> Path:
+    """Puts the manifest in a new subfolder, the first free one of STEM-1, STEM-2 and so on."""
+    content = {"format": FORMAT, "version": VERSION, **content}
+    content["checksum"] = manifest_checksum(content)
+    with staging_folder(folder / stem) as staging:
+        staged = staging / stem
+        staged.mkdir()
+        (staged / FILE_NAME).write_bytes(orjson.dumps(content, option=orjson.OPT_INDENT_2))
+        names = (folder / f"{stem}-{number}" for number in itertools.count(1))
+        return next(name for name in names if _claim(staged, name))
+
+
+def read_manifest(path: Path) -> dict[str, Any]:
+    require_inside(path, path.parent.parent)
+    content = read_versioned(path, FORMAT, VERSION)
+    if content is None:
+        raise damaged(path, "is cut, or is not a recording")
+    if content.get("checksum") != manifest_checksum(content):
+        raise damaged(path, "does not match its checksum: it was altered")
+    if problem := schema_problem("recording", content):
+        raise damaged(path, f"is malformed: {problem}")
+    return content
+
+
+def read_versioned(path: Path, format_name: str, version: int) -> dict[str, Any] | None:
+    """None unless the file is a JSON object of that format. A newer version is refused."""
+    try:
+        content = orjson.loads(path.read_bytes().removeprefix(codecs.BOM_UTF8)) if path.is_file() else None
+    except orjson.JSONDecodeError:
+        return None
+    if not isinstance(content, dict) or content.get("format") != format_name:
+        return None
+    if isinstance(content.get("version"), int) and content["version"] > version:
+        raise InputError(f"{path} has format version {content['version']}; upgrade rocprof-py to read it")
+    return content
+
+
+def schema_problem(schema: str, content: dict[str, Any]) -> str | None:
+    try:
+        _validator(schema)(content)
+    except fastjsonschema.JsonSchemaValueException as error:
+        return str(error.message).removeprefix("data.")
+    return None
+
+
+def manifest_checksum(content: dict[str, Any]) -> str:
+    covered = {key: value for key, value in content.items() if key != "checksum"}
+    try:
+        return checksum(orjson.dumps(covered, option=orjson.OPT_SORT_KEYS))
+    except orjson.JSONEncodeError:  # nested deeper than any manifest
+        return ""
+
+
+def _claim(staged: Path, name: Path) -> bool:
+    """A rename never replaces a folder with something in it, so two processes cannot get the same name."""
+    try:
+        staged.rename(name)
+    except OSError as error:
+        if error.errno not in (errno.ENOTEMPTY, errno.EEXIST, errno.ENOTDIR):
+            raise
+        return False
+    return True
+
+
+@functools.cache
+def _validator(schema: str) -> Callable[[dict[str, Any]], object]:
+    validate: Callable[[dict[str, Any]], object]
+    validate = fastjsonschema.compile(
+        orjson.loads(schema_path(f"recording/{schema}.schema.json").read_bytes())
+    )
+    return validate

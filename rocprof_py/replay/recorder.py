@@ -1,0 +1,145 @@
+"""Runs an app, and records the launches that its processes hold for us."""
+
+import contextlib
+import io
+import os
+import socket
+import struct
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from rocprof_py.capture.launch import require_program, run_pass
+from rocprof_py.capture.machine import why_no_gpu
+from rocprof_py.capture.options import CaptureOptions
+from rocprof_py.errors import RocprofError, UsageError
+from rocprof_py.files import require_writable
+from rocprof_py.model.names import demangle
+from rocprof_py.readers.spool.ranks import rank_and_size
+from rocprof_py.replay.held_launch import HeldLaunch, Process
+from rocprof_py.replay.manifest import FILE_NAME
+from rocprof_py.replay.objects import ObjectStore
+from rocprof_py.replay.recording import Recording, kernel_pattern
+from rocprof_py.replay.selection import Selection
+from rocprof_py.replay.serving import serving
+from rocprof_py.replay.snapshot import Unreadable
+
+_SOCKET_VARIABLE = "ROCPROF_PY_RECORDER"
+# The address of a Unix socket has room for about a hundred bytes.
+_LONGEST_SOCKET_FOLDER = 70
+_NAMES_SHOWN = 8
+_PEER = struct.Struct("iII")
+
+
+@dataclass
+class RecordedRun:
+    exit_status: int = 0  # the app's, as a shell reports it
+    recordings: list[Recording] = field(default_factory=list)
+    #: Why each chosen launch that has no recording has none.
+    failures: list[str] = field(default_factory=list)
+    #: The symbols of the kernels that were launched until the last one was chosen.
+    seen_kernels: set[str] = field(default_factory=set)
+
+
+def record(
+    command: Sequence["str | os.PathLike[str]"],
+    folder: "str | os.PathLike[str]",
+    kernel: str,
+    *,
+    skip: int = 0,
+    count: int | None = None,
+    all_memory: bool = False,
+    virtual_gpu: bool = False,
+    on_recording: Callable[[Recording], None] = lambda recording: None,
+) -> RecordedRun:
+    """Runs the command and adds to `folder` the launches of the kernels whose name holds the expression `kernel`.
+
+    Each process passes over `skip` of those launches and records the next `count`. Without a count, it does
+    so for each matching kernel on its own, and records one launch of each.
+    """
+    if skip < 0 or (count is not None and count < 1):
+        raise UsageError("--skip must be 0 or more, and --count 1 or more")
+    pattern = kernel_pattern(kernel)
+    words = [os.fspath(word) for word in command]
+    require_program(words)
+    require_writable(Path(folder) / FILE_NAME)
+    listener = _Listener(
+        lambda: Selection(pattern, skip, count),
+        ObjectStore(Path(folder)),
+        all_memory,
+        virtual_gpu,
+        on_recording,
+    )
+    # Nobody reads this run's trace, so the tracer stays paused.
+    options = CaptureOptions(virtual_gpu=virtual_gpu, start_paused=True)
+    with _private_folder() as scratch, serving(scratch / "socket", listener.converse):
+        ended = run_pass(words, scratch / "spool", options, {_SOCKET_VARIABLE: str(scratch / "socket")})
+    listener.run.exit_status = ended.status
+    return listener.run
+
+
+def why_nothing(run: RecordedRun, virtual_gpu: bool) -> str:
+    """The likely cause of a run with neither recordings nor failures."""
+    if run.seen_kernels:
+        names = sorted(demangle(symbol).partition("(")[0] for symbol in run.seen_kernels)
+        listed = ", ".join(names[:_NAMES_SHOWN]) + ", ..." * (len(names) > _NAMES_SHOWN)
+        return f"no launch was chosen; check --kernel and --skip against the app's kernels: {listed}"
+    return (None if virtual_gpu else why_no_gpu()) or "the app launched no kernel"
+
+
+@dataclass
+class _Listener:
+    make_selection: Callable[[], Selection]
+    store: ObjectStore
+    all_memory: bool
+    virtual_gpu: bool
+    on_recording: Callable[[Recording], None]
+    run: RecordedRun = field(default_factory=RecordedRun)
+
+    def converse(self, connection: socket.socket) -> None:
+        with contextlib.suppress(ConnectionError), connection.makefile("rwb") as stream:
+            if stream.readline() == b"choose\n":
+                self._choose(stream)
+            else:
+                self._record(stream, connection)
+
+    def _choose(self, stream: io.BufferedRWPair) -> None:
+        selection = self.make_selection()
+        for line in stream:
+            symbol = line.rstrip(b"\n").decode(errors="replace")
+            self.run.seen_kernels.add(symbol)
+            stream.write(selection.answer(symbol))
+            stream.flush()
+
+    def _record(self, stream: io.BufferedRWPair, connection: socket.socket) -> None:
+        pid, _, _ = _PEER.unpack(connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _PEER.size))
+        process = Process(pid, _rank_of(pid), self.virtual_gpu)
+        try:
+            recording = Recording(HeldLaunch(stream).record(self.store, process, all_memory=self.all_memory))
+        except (EOFError, ConnectionError):
+            self.run.failures.append("the app ended while its memory was being read")
+        except Unreadable:
+            self.run.failures.append("the app freed memory while it was being read")
+        except (RocprofError, OSError) as error:
+            self.run.failures.append(str(error))
+        else:
+            self.run.recordings.append(recording)
+            self.on_recording(recording)
+
+
+def _rank_of(pid: int) -> int | None:
+    try:
+        entries = os.fsdecode(Path(f"/proc/{pid}/environ").read_bytes()).split("\0")
+    except OSError:
+        return None
+    return rank_and_size(dict(entry.partition("=")[::2] for entry in entries))[0]
+
+
+@contextlib.contextmanager
+def _private_folder() -> Iterator[Path]:
+    parent = (
+        tempfile.gettempdir() if len(os.fsencode(tempfile.gettempdir())) <= _LONGEST_SOCKET_FOLDER else "/tmp"
+    )
+    with tempfile.TemporaryDirectory(prefix="rocprof-py-", dir=parent, ignore_cleanup_errors=True) as folder:
+        yield Path(folder)

@@ -1,0 +1,99 @@
+"""Replays a recording in a child process."""
+
+import os
+import signal
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rocprof_py.capture.virtual_gpu import virtual_gpu_environment
+from rocprof_py.errors import InputError, UsageError
+from rocprof_py.replay.counting import collect_counters, plan_counters
+from rocprof_py.replay.job import Job
+from rocprof_py.replay.options import LaunchPlan, ReplayOptions
+from rocprof_py.replay.recording import Recording
+from rocprof_py.replay.results import Mismatch, Outcome, Replay
+
+# These are the caller's to mend. Any other error of the child's is the launch's failure.
+_RAISED_AGAIN = {error.__name__: error for error in (InputError, UsageError)}
+
+
+def replay(recording: Recording, **settings: Any) -> Replay:
+    """Restores the memory, launches the kernel, times and verifies it. The keywords are those of ReplayOptions.
+
+    A damaged recording or a launch that cannot be made raises an error. A mismatch, a crash or a hang is
+    the result's outcome.
+    """
+    options = ReplayOptions(**settings)
+    recording.check()
+    plan = LaunchPlan(recording, options)
+    counter_plan = plan_counters(recording, options) if options.counters else None
+    result = Replay(recording, Outcome.CRASHED, plan.work_items, plan.block)
+    with tempfile.TemporaryDirectory(prefix="rocprof-py-") as folder:
+        job = Job(Path(folder))
+        job.write_request(recording, options)
+        child = _run_child(job, options)
+        report = job.read_report()
+        if report.get("error_class") in _RAISED_AGAIN:
+            raise _RAISED_AGAIN[report["error_class"]](report["error"])
+        if "durations_ns" not in report:
+            result.outcome, result.reason = _why_it_ended(child, report, options)
+            return result
+        _fill_in(result, report, job)
+    if counter_plan:
+        result.counters = collect_counters(recording, options, counter_plan)
+    return result
+
+
+def _run_child(job: Job, options: ReplayOptions) -> "subprocess.CompletedProcess[str]":
+    environment = dict(os.environ) | (virtual_gpu_environment() if options.virtual_gpu else {})
+    return subprocess.run(
+        job.command,
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        text=True,
+        errors="replace",
+    )
+
+
+def _why_it_ended(
+    child: "subprocess.CompletedProcess[str]", report: dict[str, Any], options: ReplayOptions
+) -> tuple[Outcome, str]:
+    if child.returncode == -signal.SIGALRM:
+        return (
+            Outcome.TIMED_OUT,
+            f"the kernel was still running after {options.timeout_s:g} s (see --timeout)",
+        )
+    if child.returncode == -signal.SIGINT:
+        raise KeyboardInterrupt
+    ending = (
+        signal.strsignal(-child.returncode) if child.returncode < 0 else f"exit status {child.returncode}"
+    )
+    last_words = child.stderr.strip().splitlines()[-1:]
+    return Outcome.CRASHED, report.get("error") or ": ".join([str(ending), *last_words])
+
+
+def _fill_in(result: Replay, report: dict[str, Any], job: Job) -> None:
+    recording = result.recording
+    result.durations_ns = report["durations_ns"]
+    result.addresses = report["addresses"]
+    result.mismatches = [Mismatch(**fields) for fields in report["mismatches"]]
+    # A mapping outlives its file, and takes no memory until it is read.
+    saved = {blob.id: job.folder / str(blob.id) for blob in recording.blobs}
+    result.memory = {blob: np.memmap(path, np.uint8, "r") for blob, path in saved.items() if path.exists()}
+    if result.mismatches:
+        result.outcome = Outcome.MISMATCH
+    elif not recording.finished:
+        result.outcome, result.reason = (
+            Outcome.NOTHING_TO_VERIFY,
+            "the app ended before the kernel's result was read",
+        )
+    elif not any(blob.changed_chunks for blob in recording.blobs):
+        result.outcome, result.reason = Outcome.NOTHING_TO_VERIFY, "the recorded kernel changed no memory"
+    else:
+        result.outcome = Outcome.VERIFIED

@@ -1,0 +1,31 @@
+"""Which launches of a process are recorded."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+
+from rocprof_py.replay.recording import matches
+
+TAKE, TAKE_LAST, PASS, IGNORE_KERNEL = b"T", b"L", b"P", b"I"
+
+
+@dataclass
+class Selection:
+    """With a `count`, the matching launches are numbered together. Without, each kernel gives one launch."""
+
+    pattern: re.Pattern[str]
+    skip: int
+    count: int | None
+    _launches: Counter[str | None] = field(default_factory=Counter)
+
+    def answer(self, symbol: str) -> bytes:
+        if not matches(self.pattern, symbol):
+            return IGNORE_KERNEL
+        group = symbol if self.count is None else None
+        self._launches[group] += 1
+        number = self._launches[group] - self.skip
+        if number <= 0:
+            return PASS
+        if self.count is None:
+            return TAKE if number == 1 else IGNORE_KERNEL
+        return TAKE_LAST if number == self.count else TAKE

@@ -1,0 +1,193 @@
+"""Stores the memory that a kernel can reach, a chunk at a time: first as it is, later what has changed."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rocprof_py.replay.blobs import Blob, Chunk
+from rocprof_py.replay.code_objects import Parameter
+from rocprof_py.replay.diffs import encode_diff
+from rocprof_py.replay.objects import Bytes, ObjectStore, checksum, chunk_spans, compress
+from rocprof_py.replay.pointers import (
+    NO_REGION,
+    POINTER,
+    POINTER_BYTES,
+    AddressMap,
+    Pointers,
+    Region,
+    aligned_words,
+    pack_pointers,
+)
+
+#: Gives a writable copy of so many bytes at an address, or raises Unreadable.
+Reader = Callable[[int, int], Bytes]
+
+_NO_BLOB = -1
+
+
+class Unreadable(Exception):
+    """The app has freed the memory."""
+
+
+@dataclass
+class _Kept:
+    region: Region
+    description: dict[str, Any]
+
+
+class Snapshot:
+    def __init__(self, read: Reader, addresses: AddressMap, store: ObjectStore) -> None:
+        self._read = read
+        self._addresses = addresses
+        self._store = store
+        self._kept: list[_Kept] = []
+        self._saved_count = 0
+        self._blob_of_region = np.full(len(addresses.regions), _NO_BLOB)
+
+    @property
+    def blobs(self) -> list[dict[str, Any]]:
+        return [kept.description for kept in self._kept]
+
+    def describe_arguments(self, content: Bytes, parameters: Sequence[Parameter]) -> dict[str, Any]:
+        """Keeps the blobs that the arguments point into."""
+        cleaned = np.zeros_like(content)
+        pointers, unresolved = [], []
+        for number, parameter in enumerate(parameters):
+            span = slice(parameter.offset, parameter.offset + parameter.size)
+            cleaned[span] = content[span]
+            found = list(self._pointers_in_argument(content, parameter, f"argument {number}"))
+            if parameter.is_pointer and not found and content[span].any():
+                unresolved.append(number)
+            pointers += found
+        for pointer in pointers:
+            cleaned[pointer["place"] : pointer["place"] + POINTER_BYTES] = 0
+        return {"content": cleaned.tobytes().hex(), "pointers": pointers, "unresolved": unresolved}
+
+    def save_before(self, *, all_memory: bool) -> None:
+        """Saves what the arguments and the globals lead to, and with `all_memory` the rest as well."""
+        self._keep_kinds({"global"}, "global")
+        self._save_pending(reachable=True)
+        if all_memory:
+            # Registered memory is left out: the runtime registers the app's buffers briefly to copy them.
+            self._keep_kinds({"device", "pinned", "managed"}, None)
+            self._save_pending(reachable=False)
+
+    def save_after(self) -> None:
+        """Changes the descriptions only once all has been read."""
+        blobs = [(kept, Blob(kept.description, self._store)) for kept in self._kept]
+        changes = [(kept, self._changes(kept, blob)) for kept, blob in blobs if blob.is_verified]
+        for kept, change in changes:
+            kept.description.update(change)
+
+    def _pointers_in_argument(
+        self, content: Bytes, parameter: Parameter, origin: str
+    ) -> Iterator[dict[str, Any]]:
+        # At every byte, for a struct may be packed.
+        places = range(parameter.offset, parameter.offset + parameter.size - POINTER_BYTES + 1)
+        values = np.array(
+            [int.from_bytes(content[at : at + POINTER_BYTES].data, "little") for at in places], np.uint64
+        )
+        free_from = 0
+        for place, value, region in zip(
+            places, values.tolist(), self._addresses.locate(values).tolist(), strict=True
+        ):
+            if region != NO_REGION and place >= free_from:
+                free_from = place + POINTER_BYTES
+                yield {
+                    "place": place,
+                    "blob": self._keep(region, origin),
+                    "offset": value - self._addresses.regions[region].address,
+                    "scanned_value": None if parameter.is_pointer else f"{value:x}",
+                }
+
+    def _keep_kinds(self, kinds: set[str], origin: str | None) -> None:
+        for index, region in enumerate(self._addresses.regions):
+            if region.kind in kinds:
+                self._keep(index, origin)
+
+    def _keep(self, index: int, origin: str | None) -> int:
+        if self._blob_of_region[index] == _NO_BLOB:
+            region = self._addresses.regions[index]
+            self._blob_of_region[index] = len(self._kept)
+            identity = {
+                "id": len(self._kept),
+                "kind": region.kind,
+                "size": region.size,
+                "symbol": region.symbol,
+            }
+            state = {"changed_bytes": 0, "scanned_pointers": 0, "before": [], "after": []}
+            self._kept.append(_Kept(region, {**identity, "reached_from": origin, **state}))
+        return int(self._blob_of_region[index])
+
+    def _save_pending(self, *, reachable: bool) -> None:
+        """Saving a blob can turn up more, which join the end of the list."""
+        while self._saved_count < len(self._kept):
+            kept = self._kept[self._saved_count]
+            origin = f"blob {self._saved_count}" if reachable else None
+            self._saved_count += 1
+            for offset, content in self._chunks(kept.region):
+                found = self._scan(content, kept.region.address + offset)
+                for index in dict.fromkeys(found.regions.tolist()):
+                    self._keep(index, origin)
+                chunk = self._lift_pointers(content, offset, found)
+                kept.description["before"].append(
+                    {"data": self._store.put(chunk.content), **self._table(chunk)}
+                )
+                kept.description["scanned_pointers"] += len(chunk.pointers)
+
+    def _changes(self, kept: _Kept, blob: Blob) -> dict[str, Any]:
+        entries, changed_bytes = [], 0
+        for index, (offset, content) in enumerate(self._chunks(kept.region)):
+            chunk = self._lift_pointers(content, offset, self._scan(content, kept.region.address + offset))
+            whole = {"data": checksum(chunk.content), **self._table(chunk)}
+            if whole == kept.description["before"][index]:
+                continue
+            before = blob.chunk(index)
+            changed_bytes += int(np.count_nonzero(before.as_recorded() != chunk.as_recorded()))
+            is_stored = whole["data"] in self._store
+            entries.append({"chunk": index, **(whole if is_stored else self._save_change(before, chunk))})
+        return {"after": entries, "changed_bytes": changed_bytes}
+
+    def _save_change(self, before: Chunk, after: Chunk) -> dict[str, str]:
+        forms = {"data": after.content, "diff": encode_diff(before.content, after.content)}
+        compressed = {form: compress(content) for form, content in forms.items()}
+        smaller = min(compressed, key=lambda form: len(compressed[form]))
+        return {smaller: self._store.put(forms[smaller], compressed[smaller]), **self._table(after)}
+
+    def _table(self, chunk: Chunk) -> dict[str, str]:
+        return {"pointers": self._store.put(pack_pointers(chunk.pointers))} if len(chunk.pointers) else {}
+
+    def _chunks(self, region: Region) -> Iterator[tuple[int, Bytes]]:
+        for offset, length in chunk_spans(0 if region.kind == "code" else region.size):
+            yield offset, self._read(region.address + offset, length)
+
+    def _scan(self, content: Bytes, address: int) -> "_Found":
+        first, words = aligned_words(content, address)
+        indices = self._addresses.candidates(words)
+        regions = self._addresses.locate(words[indices])
+        return _Found(first, words, indices[regions != NO_REGION], regions[regions != NO_REGION])
+
+    def _lift_pointers(self, content: Bytes, offset: int, found: "_Found") -> Chunk:
+        """Zeroes the pointers into kept blobs, so that equal content is equal at any address."""
+        is_kept = self._blob_of_region[found.regions] != _NO_BLOB
+        indices, regions = found.indices[is_kept], found.regions[is_kept]
+        pointers: Pointers = np.empty(len(indices), POINTER)
+        pointers["place"] = offset + found.first_byte + indices * POINTER_BYTES
+        pointers["blob"] = self._blob_of_region[regions]
+        pointers["value"] = found.words[indices]
+        pointers["offset"] = pointers["value"] - self._addresses.starts[regions]
+        found.words[indices] = 0
+        return Chunk(offset, content, pointers)
+
+
+@dataclass(frozen=True)
+class _Found:
+    """The words of a chunk that hold an address."""
+
+    first_byte: int
+    words: NDArray[np.uint64]
+    indices: NDArray[np.intp]
+    regions: NDArray[np.intp]
