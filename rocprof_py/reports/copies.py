@@ -53,7 +53,7 @@ def copies(database: Database) -> Table:
         "total_ns": spread.total,
         "median_ns": whole_numbers(spread.median),
         "gpu_gbps": _bandwidth(groups, rows["bytes"], times),
-        "caller_ns": groups.total(steady),
+        "caller_time_ns": groups.total(steady),
         "caller_gbps": _bandwidth(groups, call_bytes, steady),
         "first_call_ns": groups.maximum(np.where(first, caller, UNKNOWN)),
     }

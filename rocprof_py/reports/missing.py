@@ -8,7 +8,7 @@ import numpy as np
 
 from rocprof_py.model.batches import OpKind
 from rocprof_py.model.columns import FOREVER, UNKNOWN, Integers, Mask, rows_by_value
-from rocprof_py.reports.call_kinds import WORK, CallKind
+from rocprof_py.reports.call_kinds import NOT_HIP, WORK, CallKind
 from rocprof_py.reports.intervals import Intervals
 from rocprof_py.reports.process_trace import ProcessTrace
 from rocprof_py.reports.records import Calls, Ops
@@ -103,5 +103,5 @@ def pauses(trace: ProcessTrace) -> Intervals:
         return Intervals.empty()
     jumps = np.flatnonzero(steps > max(_SMALLEST_PAUSE_IDS, _PAUSE_OVER_USUAL_STEP * np.quantile(steps, 0.9)))
     before, after = rows[jumps], rows[jumps + 1]
-    before = np.where(calls.tid[before] == calls.tid[after], before, after)
-    return Intervals.union_of(calls.end_ns[before], calls.begin_ns[after])
+    paused = (calls.tid[before] == calls.tid[after]) & ~np.isin(calls.kind[after], NOT_HIP)
+    return Intervals.union_of(calls.end_ns[before[paused]], calls.begin_ns[after[paused]])

@@ -21,7 +21,7 @@ _LAUNCHED = f"""
 SELECT op.process_id, call.tid, op.kind, op.begin_ns, op.end_ns, call.begin_ns AS launched_ns
 FROM op JOIN api_call AS call ON call.id = op.api_id WHERE op.kind != {OpKind.BARRIER:d}
 """
-_MEASURES = ("kernels", "kernel_ns", "copies", "copy_ns", "gpu_span_ns")
+_MEASURES = ("kernels", "kernel_time_ns", "copies", "copy_time_ns", "gpu_span_ns")
 
 
 def ranges(database: Database) -> Table:
@@ -83,8 +83,8 @@ def _work_between(ops: Columns, begin: Integers, end: Integers) -> Columns:
     span = extreme(np.maximum, ops["end_ns"], 0) - extreme(np.minimum, ops["begin_ns"], FOREVER)
     return {
         "kernels": added_up(is_kernel),
-        "kernel_ns": added_up(lasted * is_kernel),
+        "kernel_time_ns": added_up(lasted * is_kernel),
         "copies": added_up(~is_kernel),
-        "copy_ns": added_up(lasted * ~is_kernel),
+        "copy_time_ns": added_up(lasted * ~is_kernel),
         "gpu_span_ns": np.where(after > first, np.maximum(span, 0), 0),
     }

@@ -29,6 +29,11 @@ def _calls_of(activity: Activity, ops: Ops) -> Calls:
 
 
 def _pageable(activity: Activity, ops: Ops) -> Mask:
+    """A trace that began after the allocations cannot tell pageable memory from pinned."""
+    if not activity.database.scalar(
+        "SELECT 1 FROM allocation WHERE process_id = ? LIMIT 1", (activity.process.id,)
+    ):
+        return np.zeros(len(ops), np.bool_)
     matches = activity.strings.matches
     return matches(ops.src_type_id, "pageable") | matches(ops.dst_type_id, "pageable")
 

@@ -114,7 +114,7 @@ def _host_causes(activity: Activity) -> Integers:
 
 
 def _start_up(activity: Activity, causes: Integers) -> Mask:
-    """Gaps that the runtime spends starting up: before the first kernel, or on first use of a stream or route."""
+    """Gaps in which the runtime starts up: before the first kernel, or on first use of a stream."""
     gaps, ops = activity.long_gaps, activity.ops
     in_runtime = (gaps.kind == GapClass.HOST_LATE) & (causes != _CAUSES.index(_APPLICATION))
     before_kernels = (gaps.end_ns <= activity.first_kernel_ns) & (activity.first_kernel_ns != FOREVER)
