@@ -1,4 +1,4 @@
-"""Opens another tool's SQLite file, read-only, and says plainly what is wrong with one that cannot be read."""
+"""Opens another tool's SQLite file, read-only, and says what is wrong with one that cannot be read."""
 
 import re
 import struct
@@ -14,7 +14,7 @@ _HEADER = struct.Struct(">16xH10xI")
 
 
 def has_table(source: Source, pattern: str) -> bool:
-    """Whether the file is SQLite with a table whose name matches. The head mostly tells, even of a cut file."""
+    """Whether the file is SQLite with a table whose name matches. The head tells even of a cut file."""
     if not source.is_sqlite:
         return False
     if re.search(rf"(?i)CREATE TABLE\W+(IF NOT EXISTS\W+)?({pattern})\W".encode(), source.head):

@@ -118,7 +118,7 @@ class _Delivery:
             self._sink.add_markers({**common, "tid": events["tid"], "kind": kind})
 
     def _kernel_columns(self, kernels: pa.Table) -> dict[str, Any]:
-        # A kernel's grid is copied from its launch, unit and all. CUDA, which reports registers, has one unit.
+        # A kernel's grid is copied from its launch, unit and all. CUDA (with registers) has one unit.
         in_work_items = self._survey.grids_are_in_work_items(kernels["correlation_id"])
         in_work_items = pc.if_else(kernels["vgpr_count"].is_valid(), False, in_work_items)
         is_collective = kernels["collective"].is_valid()

@@ -32,7 +32,7 @@ class Agents:
         self._gpus = 0
 
     def add(self, key: object, is_gpu: bool, facts: Mapping[str, Any], gpu: int | None = None) -> None:
-        """`facts` has node_id, name, product_name and PROPERTIES. By default GPUs are numbered as they come."""
+        """`facts` has node_id, name, product_name and PROPERTIES. GPUs are numbered as they come."""
         number = self._gpus if gpu is None else gpu
         self._agents[key] = (number if is_gpu else None, facts)
         self._gpus += is_gpu

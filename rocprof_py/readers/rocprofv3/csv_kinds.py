@@ -32,16 +32,16 @@ _PC_SAMPLES = ("sample_timestamp", "exec_mask", "instruction")
 _KNOWN = {*_SUMMARY, *_PC_SAMPLES, "kernel_name", "end_timestamp", "correlation_id", "simd_count"}.union(
     *(kind.value for kind in Kind)
 )
-_TEXT_SUMMARY = re.compile(rb"ROCPROFV3 .*SUMMARY:")
+_TEXT_SUMMARY = re.compile(rb"\s*ROCPROFV3 .*SUMMARY:")
 _USE_RECORDS = "give the *_trace.csv, *_counter_collection.csv or *_results file of the same run"
 
 
 def identify(source: Source) -> CsvFile | None:
     """Refuses, by name, the files of rocprofv3 that hold no timed records."""
+    if _TEXT_SUMMARY.match(source.text_head):
+        raise InputError(f"{source} is a rocprofv3 summary, which holds no records; {_USE_RECORDS}")
     header = find_header(source, _KNOWN)
     if header is None:
-        if _TEXT_SUMMARY.search(source.text_head[:200]):
-            raise InputError(f"{source} is a rocprofv3 summary, which holds no records; {_USE_RECORDS}")
         return None
     if header.has(*_SUMMARY):
         raise InputError(f"{source} is a rocprofv3 summary of statistics, with no records; {_USE_RECORDS}")

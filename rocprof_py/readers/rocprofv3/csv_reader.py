@@ -77,7 +77,7 @@ class Rocprofv3CsvReader(Reader):
         files = _identified(run.sources)
         if all(file.kind is Kind.AGENTS for file in files):
             raise InputError(
-                f"{run.sources[0]} only lists rocprofv3's agents; give the folder that holds it and the records"
+                f"{run.sources[0]} only lists rocprofv3's agents; give the whole folder of its run"
             )
         _RunReader(files, sink).read()
 
@@ -175,7 +175,7 @@ class _RunReader:
 
 
 class _Processes:
-    """Kernel and copy files name no process. Theirs is the one that the run's other files or its prefix name."""
+    """Kernel and copy files name no process. Theirs is that of the run's other files, or its prefix."""
 
     def __init__(self, files: list[CsvFile], sink: Sink) -> None:
         self._sink = sink

@@ -33,7 +33,7 @@ def direction_of(operation: str | None) -> str | None:
 
 
 def add_host_records(records: pa.Table, sink: Sink) -> None:
-    """Calls and markers: process_id, tid, the times, category, name, correlation_id; maybe args, stream, message."""
+    """Delivers calls and markers, told apart by `category`. `args`, `stream` and `message` are optional."""
     for domain, part in split_by(records, records["category"], domain_of):
         common = pick(part, "process_id", "tid", "begin_ns", "end_ns", "name")
         if domain == _MARKER:

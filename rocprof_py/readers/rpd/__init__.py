@@ -1,4 +1,4 @@
-"""The SQLite files of rocmProfileData's tracer, schemas 2 and 3. They share rocpd's prefix and little else."""
+"""The SQLite files of rocmProfileData's tracer, schemas 2 and 3. They share only a prefix with rocpd."""
 
 from collections.abc import Sequence
 

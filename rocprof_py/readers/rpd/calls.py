@@ -1,4 +1,4 @@
-"""Delivers rpd's table of calls, which also holds markers, a framework's operators and the tracer's own work."""
+"""Delivers rpd's table of calls, which also holds markers, operators and the tracer's own work."""
 
 from typing import Any
 
@@ -52,7 +52,8 @@ def _query(file: RpdFile) -> str:
         streams.append(f"nullif({table}.stream, '')" if exists else "NULL")
         if exists:
             joins.append(f"LEFT JOIN rocpd_{table} {table} ON {table}.api_ptr_id = a.id")
-    return f"SELECT {', '.join(columns)}, coalesce({', '.join(streams)}) AS stream FROM rocpd_api a {' '.join(joins)}"
+    columns.append(f"coalesce({', '.join(streams)}) AS stream")
+    return f"SELECT {', '.join(columns)} FROM rocpd_api a {' '.join(joins)}"
 
 
 def _add_calls(file: RpdFile, rows: pa.Table, sink: Sink) -> None:

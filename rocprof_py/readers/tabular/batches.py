@@ -112,7 +112,7 @@ class _Table:
         )
 
     def _without_cut_time(self, block: Block) -> Block:
-        """A file cut inside its last field still has all its columns, but an end time far before the start."""
+        """A file cut inside its last field has all its columns, but an end time far before the start."""
         if self._header.keys[-2:] != ("start_timestamp", "end_timestamp"):
             return block
         line_start = block.text.rfind(b"\n", 0, -1) + 1

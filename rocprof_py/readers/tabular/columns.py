@@ -103,8 +103,8 @@ class NumberParser:
         rounded = _true(map_distinct(texts, lambda cell: numbers.is_rounded(cell or ""), pa.bool_()))
         if rounded.any():
             message = (
-                f"a spreadsheet rounded the times in {name}, as in {texts[rounded.argmax()]}; they are stored "
-                "as unknown. Use the profiler's original file for times"
+                f"a spreadsheet rounded the times in {name}, as in {texts[rounded.argmax()]}; they are "
+                "stored as unknown. Use the profiler's original file for times"
             )
             self._warn("rounded_times", message, rounded, lines)
         return pc.if_else(rounded, None, values)
