@@ -45,8 +45,9 @@ def _describe_end(
         side, np.where(has_address, np.where(ops["kind"] == OpKind.MEMSET, _DEVICE, _HOST), UNKNOWN)
     )
 
-    # Host memory that no allocation explains is the program's own.
-    by_side = np.where((side == _HOST) & has_address, strings.id_of("pageable"), UNKNOWN)
+    # Host memory that no allocation explains is the program's own, unless the trace leaves allocations out.
+    is_own = (side == _HOST) & has_address & memory.has_allocations(ops["process_id"])
+    by_side = np.where(is_own, strings.id_of("pageable"), UNKNOWN)
     return side, first_known(memory_type, np.where(side == _DEVICE, strings.id_of("device"), by_side))
 
 

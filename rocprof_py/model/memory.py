@@ -2,7 +2,15 @@
 
 import numpy as np
 
-from rocprof_py.model.columns import FOREVER, UNKNOWN, Integers, first_known, group_numbers, rows_by_value
+from rocprof_py.model.columns import (
+    FOREVER,
+    UNKNOWN,
+    Integers,
+    Mask,
+    first_known,
+    group_numbers,
+    rows_by_value,
+)
 from rocprof_py.model.hip_functions import Role
 from rocprof_py.model.rows import Rows
 from rocprof_py.model.strings import Strings
@@ -96,6 +104,9 @@ class Memory:
             process: located.take(rows) for process, rows in rows_by_value(located["process_id"])
         }
         return allocations
+
+    def has_allocations(self, process_ids: Integers) -> Mask:
+        return np.isin(process_ids, list(self._of_process))
 
     def kind_at(self, process_ids: Integers, times: Integers, addresses: Integers) -> Integers:
         """The memory type of the allocation that held each address, or unknown."""

@@ -94,6 +94,14 @@ def test_memory_types_follow_the_allocation_alive_at_the_time(stored):
     ]
 
 
+def test_host_memory_is_not_called_pageable_where_the_trace_shows_no_allocations(stored):
+    copy = call("hipMemcpy", 10, 20, 1, "dst=0x1010, src=0x9010, sizeBytes=16, kind=1")
+
+    rows = stored(calls=[copy], ops=[op("Copy", 11, 12, 1, OpKind.COPY)])
+
+    assert rows("SELECT direction, src_type, dst_type FROM memcopies") == [("HtoD", None, "device")]
+
+
 def test_the_pool_allocation_inside_a_hip_allocation_counts_once(stored):
     pool = [
         {"begin_ns": t, "end_ns": t + 1, "address": a, "bytes": 4096, "kind": "device"}
