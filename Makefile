@@ -3,7 +3,7 @@ BIN := .venv/bin
 NATIVE_SOURCES = $(shell find plugins rocprof_py tests fuzz benchmarks examples \
 	-name '*.cpp' -o -name '*.c' -o -name '*.h' -o -name '*.hip')
 
-.PHONY: demo test lint format bench fuzz native tools clean
+.PHONY: demo test test-install lint format bench fuzz native tools clean
 
 demo: native  ## Profile an example, and say how to look at the result.
 	@scripts/install-packages hip
@@ -11,6 +11,10 @@ demo: native  ## Profile an example, and say how to look at the result.
 
 test: native tools  ## Run all tests. Give pytest more with ARGS='-k counters'.
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 8 --dist loadfile $(ARGS)
+
+test-install:  ## Install outside the checkout and profile the example. FROM=git tries the other way.
+	@scripts/install-packages build hip git
+	scripts/try-install $(or $(FROM),wheel)
 
 lint: .venv/developing  ## Check style and types.
 	$(BIN)/ruff check
