@@ -10,7 +10,7 @@ from typing import TypeAlias
 from rocprof_py.compat.kern import fit_kern_view
 from rocprof_py.errors import CheckFailed, OutputError, UsageError
 from rocprof_py.exporters import DEFAULT_FORMATS, check_formats, exporter
-from rocprof_py.files import output_base, publish, staging_folder, with_ending
+from rocprof_py.files import output_base, publish, require_replaceable, staging_folder, with_ending
 from rocprof_py.progress import Progress, no_progress
 from rocprof_py.ranks.local import ingest
 from rocprof_py.readers.detect import find_runs
@@ -78,6 +78,8 @@ def write_outputs(
             staged = [staged_database, *(path for written in exports for path in written)]
         paths = [base.parent / path.relative_to(folder) for path in staged]
         _require_not_input(paths, inputs)
+        for finished, path in zip(staged, paths, strict=True):
+            require_replaceable(finished, path)
         for finished, path in zip(staged, paths, strict=True):
             publish(finished, path)
     return Conversion(Trace(database_path), tuple(paths))

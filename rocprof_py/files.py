@@ -48,8 +48,18 @@ def staging_folder(beside: Path) -> Iterator[Path]:
         raise OutputError(f"cannot write {beside}: {cause}; make room or choose another -o") from error
 
 
+def require_replaceable(staged: Path, path: Path) -> None:
+    """A folder gives way only to one that has all the same entries, so that no user's files are lost."""
+    if not path.is_dir():
+        if staged.is_dir() and path.exists():
+            raise OutputError(f"{path} is a file, and the output is a folder; choose another name with -o")
+    elif not staged.is_dir() or not set(os.listdir(path)) <= set(os.listdir(staged)):
+        raise OutputError(f"{path} is a folder that rocprof-py did not write; choose another name with -o")
+
+
 def publish(staged: Path, path: Path) -> None:
     """Put a finished file or folder in the place of `path`."""
+    require_replaceable(staged, path)
     if staged.is_dir() and path.is_dir():
         previous = staged.with_name(staged.name + ".previous")
         path.rename(previous)

@@ -4,8 +4,10 @@ import argparse
 import os
 import signal
 import sys
+import threading
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
 from typing import NoReturn
 
@@ -86,9 +88,27 @@ def _report(error: BaseException) -> int:
     return error.exit_status if isinstance(error, RocprofError) else RocprofError.exit_status
 
 
+@contextmanager
+def _cleaning_up_when_terminated() -> Iterator[None]:
+    """A batch system's SIGTERM would otherwise leave half-written outputs in their temporary folders."""
+
+    def leave(number: int, frame: object) -> NoReturn:
+        raise SystemExit(128 + number)
+
+    numbers = (signal.SIGTERM, signal.SIGHUP) if threading.current_thread() is threading.main_thread() else ()
+    fatal = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
+    for number in fatal:
+        signal.signal(number, leave)
+    try:
+        yield
+    finally:
+        for number in fatal:
+            signal.signal(number, signal.SIG_DFL)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     options = argparse.Namespace(debug=False)
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), _cleaning_up_when_terminated():
         warnings.showwarning = lambda message, *where: warn(str(message))
         try:
             return _dispatch(list(sys.argv[1:] if argv is None else argv), options)

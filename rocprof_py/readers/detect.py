@@ -16,6 +16,7 @@ from rocprof_py.readers.database import database_runs, is_database
 from rocprof_py.readers.source import Source
 
 _MAX_LISTED = 12
+_OUTPUT_ENDING = re.compile(r"\.(db|json|pftrace|sysinfo\.txt|(\w*stats\.|memcopy_info\.)?csv)(\.gz)?$")
 
 
 @dataclass(frozen=True)
@@ -59,17 +60,21 @@ def _claim_file(path: Path, candidates: list[Reader]) -> dict[Path, Reader | Non
     raise InputError(f"{path} is not a trace in a format that rocprof-py reads ({formats})")
 
 
+def _is_output(path: Path, bases: set[Path]) -> bool:
+    return path.with_name(_OUTPUT_ENDING.sub("", path.name) or path.name) in bases
+
+
 def _claim_folder(folder: Path, candidates: list[Reader]) -> dict[Path, Reader | None]:
     """Our earlier outputs in a folder count only if it holds nothing else."""
     if is_dataset(folder):
         return {folder / MANIFEST: None}
     paths, refusals = list(_files_in(folder)), []
     databases = [path for path in paths if os.access(path, os.R_OK) and is_database(Source(path))]
-    outputs = tuple(f"{path.with_suffix('')}." for path in databases)
+    bases = {path.with_suffix("") for path in databases}
     claims: dict[Path, Reader | None] = {}
     for path in paths:
         try:
-            if not str(path).startswith(outputs) and (reader := _reader_of(Source(path), candidates)):
+            if not _is_output(path, bases) and (reader := _reader_of(Source(path), candidates)):
                 claims[path] = reader
         except InputError as refusal:
             refusals.append(refusal)
