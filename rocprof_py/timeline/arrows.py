@@ -9,19 +9,13 @@ import numpy as np
 
 from rocprof_py.model.batches import OpKind
 from rocprof_py.store.database import Database
+from rocprof_py.timeline import keys
 from rocprof_py.timeline.model import ArrowEnds, Ints, Mask, Slices
 from rocprof_py.timeline.reading import integers
 from rocprof_py.timeline.selection import OPS_AND_CALLS, Selection
 
-# A key is KEY_KINDS * id + one of these.
-CALL, OP, RETURN, OTHER = range(4)
-KEY_KINDS = 4
 _OP_BITS = 32
 _OP_MASK = (1 << _OP_BITS) - 1
-
-
-def keys_of(kind: int, ids: Ints) -> Ints:
-    return KEY_KINDS * ids + kind
 
 
 def read_launches(database: Database, selection: Selection) -> Ints:
@@ -46,19 +40,19 @@ class Arrows:
 
     def among(self, is_drawn: Callable[[Ints], Mask]) -> "Arrows":
         """The arrows whose slices are both drawn, by a test of keys."""
-        launches = self._launches[is_drawn(keys_of(OP, self._launches & _OP_MASK))]
+        launches = self._launches[is_drawn(keys.of(keys.OP, self._launches & _OP_MASK))]
         waits = is_drawn(self._wait_sources) & is_drawn(self._wait_targets)
         return Arrows(launches, self._wait_sources[waits], self._wait_targets[waits])
 
     def ends(self, slices: Slices) -> tuple[ArrowEnds, ArrowEnds]:
         """The outgoing and the incoming arrows of a batch. Calls must come before ops."""
-        kinds, ids = slices.key & (KEY_KINDS - 1), slices.key // KEY_KINDS
+        kinds, ids = keys.split(slices.key)
         outgoing = self._launches_from(kinds, ids), _waits_at(slices.key, self._wait_sources, self._by_source)
         incoming = self._launches_to(kinds, ids), _waits_at(slices.key, self._wait_targets, self._by_target)
         return _joined(len(slices), *outgoing), _joined(len(slices), *incoming)
 
     def _launches_from(self, kinds: Ints, ids: Ints) -> tuple[Ints, Ints]:
-        calls = np.flatnonzero(kinds == CALL)
+        calls = np.flatnonzero(kinds == keys.CALL)
         lowest = ids[calls] << _OP_BITS
         rows, positions = _within(self._launches, lowest, lowest | _OP_MASK)
         op_ids = self._launches[positions] & _OP_MASK
@@ -68,12 +62,12 @@ class Arrows:
         return calls[rows], 2 * op_ids + 2
 
     def _launches_to(self, kinds: Ints, ids: Ints) -> tuple[Ints, Ints]:
-        ops = np.flatnonzero((kinds == OP) & self._launch_started.take(ids, mode="clip"))
+        ops = np.flatnonzero((kinds == keys.OP) & self._launch_started.take(ids, mode="clip"))
         return ops, 2 * ids[ops] + 2
 
 
-def _waits_at(keys: Ints, ends: Ints, order: Ints) -> tuple[Ints, Ints]:
-    rows, positions = _within(ends[order], keys, keys)
+def _waits_at(key: Ints, ends: Ints, order: Ints) -> tuple[Ints, Ints]:
+    rows, positions = _within(ends[order], key, key)
     return rows, 2 * order[positions] + 1
 
 

@@ -43,11 +43,14 @@ def with_texts(texts: pa.Array, rows: Mask | Ints, replacements: list[str]) -> p
 
 def numbered(values: Ints) -> tuple[Ints, Ints]:
     """The distinct values, and the index among them of each value."""
-    column = pa.Array.from_buffers(
-        pa.int64(), len(values), [None, pa.py_buffer(np.ascontiguousarray(values))]
-    )
-    found = column.dictionary_encode()
-    return to_numpy(found.dictionary), to_numpy(found.indices)
+    lowest, highest = (int(values.min()), int(values.max())) if len(values) else (0, 0)
+    if highest - lowest > len(values):
+        found = to_arrow(values).dictionary_encode(null_encoding="encode")
+        return to_numpy(found.dictionary), to_numpy(found.indices)
+    offsets = values - lowest
+    is_present = np.zeros(highest - lowest + 1, np.bool_)
+    is_present[offsets] = True
+    return np.flatnonzero(is_present) + lowest, (np.cumsum(is_present) - 1)[offsets]
 
 
 def distinct_rows(*columns: Ints) -> tuple[list[tuple[int, ...]], Ints]:

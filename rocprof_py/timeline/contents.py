@@ -6,16 +6,16 @@ from dataclasses import replace
 import pyarrow as pa
 
 from rocprof_py.store.database import Database
-from rocprof_py.timeline import gauges
+from rocprof_py.timeline import gauges, keys, ordering, reading
 from rocprof_py.timeline.arrows import Arrows, read_launches
 from rocprof_py.timeline.counter_values import CounterValues, as_arg
 from rocprof_py.timeline.dependencies import Dependencies
-from rocprof_py.timeline.host import RETURNS_TABLE, host_query, host_slices
+from rocprof_py.timeline.host import RETURNS_TABLE, host_slices, host_sources
 from rocprof_py.timeline.layout import Layout
 from rocprof_py.timeline.model import Counter, Slices
-from rocprof_py.timeline.ops import op_query, op_slices
+from rocprof_py.timeline.ops import op_slices, op_source
 from rocprof_py.timeline.projection import Projection
-from rocprof_py.timeline.reading import integers, reading_ahead
+from rocprof_py.timeline.reading import reading_ahead
 from rocprof_py.timeline.selection import Selection
 from rocprof_py.timeline.window import trace_end
 
@@ -58,35 +58,46 @@ class Contents:
         return [counter for counter in counters if len(counter.times)]
 
     def _all_slices(self) -> Iterator[Slices]:
-        database, selection = self._database, self._selection
+        database = self._database
         self.corrected, self._gauges = 0, gauges.Gauges(self.layout)
-        has_open_range = database.scalar("SELECT 1 FROM marker WHERE end_ns IS NULL LIMIT 1")
-        host_sql = host_query(selection, trace_end(database) if has_open_range else 0)
-        op_sql = op_query(database, selection, selection.has_op)
         with (
-            reading_ahead(database.path, host_sql, self._prepare_host) as host_rows,
-            reading_ahead(
-                database.path, op_sql, selection.prepare, self._counter_values.ops_per_batch
-            ) as op_rows,
+            reading_ahead(database.path, self._read_host) as host_rows,
+            reading_ahead(database.path, self._read_ops) as op_rows,
         ):
             for rows in host_rows:
-                slices, corrected = host_slices(database, self.layout, selection.start_ns, rows)
+                slices, corrected = host_slices(database, self.layout, self._selection.start_ns, rows)
                 self.corrected += corrected
                 yield slices
             yield from self._gpu_slices(op_rows)
         yield from self._dependencies.critical_path()
 
-    def _prepare_host(self, connection: Database) -> None:
-        self._selection.prepare(connection)
+    def _read_host(self, connection: Database) -> Generator[pa.Table, None, None]:
         connection.execute(RETURNS_TABLE)
         connection.insert("temp.returns", self._dependencies.returns)
+        has_open_range = connection.scalar("SELECT 1 FROM marker WHERE end_ns IS NULL LIMIT 1")
+        sources = host_sources(self._selection, trace_end(connection) if has_open_range else 0)
+        yield from self._in_order(connection, sources, reading.BATCH_ROWS)
+
+    def _read_ops(self, connection: Database) -> Generator[pa.Table, None, None]:
+        source = op_source(connection, self._selection, self._selection.has_op)
+        yield from self._in_order(
+            connection, [source], min(reading.BATCH_ROWS, self._counter_values.ops_per_batch)
+        )
+
+    def _in_order(
+        self, connection: Database, sources: list[ordering.Source], rows: int
+    ) -> Iterator[pa.Table]:
+        if self._selection.is_whole:
+            return ordering.merged(connection, sources, rows, self._selection.start_ns)
+        self._selection.prepare(connection)
+        return ordering.sorted_by_sqlite(connection, sources, rows)
 
     def _gpu_slices(self, op_rows: Iterator[pa.Table]) -> Iterator[Slices]:
         projection = Projection(self._database, self.layout, self._selection)
         for rows in op_rows:
             ops = op_slices(self._database, self.layout, self._selection.start_ns, rows)
             self.corrected += ops.corrected
-            values, shared = self._counter_values.of(integers(rows, "id"))
+            values, shared = self._counter_values.of(keys.split(ops.slices.key)[1])
             projection.add_ops(ops)
             self._gauges.add_hardware_counters(ops, values)
             if self._selection.is_whole:
@@ -110,5 +121,5 @@ class Contents:
         first, last = (time + selection.start_ns for time in self._span())
         self._gauges.forget_ops()
         condition = f"op.begin_ns NOT NULL AND op.end_ns >= {first} AND {selection.launch_time} <= {last}"
-        for rows in self._database.batches(op_query(self._database, selection, condition)):
+        for rows in self._database.batches(op_source(self._database, selection, condition).sql):
             self._gauges.add_ops(op_slices(self._database, self.layout, selection.start_ns, rows))

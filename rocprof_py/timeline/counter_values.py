@@ -5,10 +5,7 @@ import pyarrow as pa
 
 from rocprof_py.model.columns import to_arrow
 from rocprof_py.store.database import Database
-from rocprof_py.timeline.columns import (
-    only_where,
-    real_column,
-)
+from rocprof_py.timeline.columns import only_where, real_column
 from rocprof_py.timeline.model import Ints, Reals
 from rocprof_py.timeline.reading import array, integers
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from rocprof_py.model.columns import UNKNOWN, to_arrow, to_numpy, whole
 from rocprof_py.store.database import Database
-from rocprof_py.timeline import arrows
+from rocprof_py.timeline import keys
 from rocprof_py.timeline.columns import repeated
 from rocprof_py.timeline.layout import Layout
 from rocprof_py.timeline.model import Ints, Slices
@@ -33,11 +33,9 @@ class Dependencies:
             self._analyse()
 
     def _analyse(self) -> None:
-        try:
-            from rocprof_py.schedule.critical_path import critical_path
-            from rocprof_py.schedule.waits import find_waits
-        except ImportError:
-            return
+        # Imported here, since large traces go without.
+        from rocprof_py.schedule.critical_path import critical_path
+        from rocprof_py.schedule.waits import find_waits
 
         try:
             waits = find_waits(self._database)
@@ -60,21 +58,21 @@ class Dependencies:
         drawn = (op_begin != UNKNOWN) & (call_begin != UNKNOWN)
         direct = drawn & (op_begin < call_begin)
         at_return = drawn & ~direct & (op_begin + 1 < call_end)
-        self._add_arrows(ops[direct], arrows.keys_of(arrows.CALL, calls[direct]))
-        self._add_arrows(ops[at_return], arrows.keys_of(arrows.RETURN, calls[at_return]))
+        self._add_arrows(ops[direct], keys.of(keys.CALL, calls[direct]))
+        self._add_arrows(ops[at_return], keys.of(keys.RETURN, calls[at_return]))
         returning, rows = np.unique(calls[at_return], return_index=True)
         self.returns = pa.Table.from_arrays(
-            [to_arrow(returning), to_arrow(call_end[at_return][rows] - 1)], ["api_id", "time_ns"]
+            [to_arrow(returning), to_arrow(call_end[at_return][rows] - 1)], ["id", "begin_ns"]
         )
 
     def _add_stream_waits(self, awaited: Ints, waiting: Ints) -> None:
         awaited, waiting = np.unique(np.stack((awaited, waiting)), axis=1)
         first, second = self._op_begins(awaited), self._op_begins(waiting)
         forward = (first != UNKNOWN) & (first < second)
-        self._add_arrows(awaited[forward], arrows.keys_of(arrows.OP, waiting[forward]))
+        self._add_arrows(awaited[forward], keys.of(keys.OP, waiting[forward]))
 
     def _add_arrows(self, source_ops: Ints, targets: Ints) -> None:
-        self.wait_sources = np.concatenate((self.wait_sources, arrows.keys_of(arrows.OP, source_ops)))
+        self.wait_sources = np.concatenate((self.wait_sources, keys.of(keys.OP, source_ops)))
         self.wait_targets = np.concatenate((self.wait_targets, targets))
 
     def _op_begins(self, ops: Ints) -> Ints:
@@ -109,6 +107,6 @@ class Dependencies:
             end=end[rows] - selection.start_ns,
             name=whole(steps["kind"]),
             category=repeated("critical_path", len(rows)),
-            key=np.full(len(rows), arrows.OTHER),
+            key=np.full(len(rows), keys.DERIVED),
             args={"step": whole(steps["name"])},
         )

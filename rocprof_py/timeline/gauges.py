@@ -8,9 +8,7 @@ import numpy as np
 from rocprof_py.model.batches import OpKind
 from rocprof_py.model.columns import UNKNOWN
 from rocprof_py.store.database import Database
-from rocprof_py.timeline.columns import (
-    grouped_rows,
-)
+from rocprof_py.timeline.columns import grouped_rows
 from rocprof_py.timeline.layout import Layout
 from rocprof_py.timeline.model import Counter, Ints, Reals, Track
 from rocprof_py.timeline.ops import Ops

@@ -5,69 +5,79 @@ import pyarrow as pa
 
 from rocprof_py.model.columns import UNKNOWN, to_arrow
 from rocprof_py.store.database import Database
-from rocprof_py.timeline import arrows
-from rocprof_py.timeline.columns import (
-    encoded,
-    numbered,
-    only_where,
-    with_texts,
-)
+from rocprof_py.timeline import keys
+from rocprof_py.timeline.columns import encoded, numbered, only_where, with_texts
 from rocprof_py.timeline.layout import Layout
 from rocprof_py.timeline.model import Mask, Slices
+from rocprof_py.timeline.ordering import Source
 from rocprof_py.timeline.reading import array, integers, names, texts_of
 from rocprof_py.timeline.selection import Selection
 
-# The calls that have a slice for the moment at which they return; see dependencies.py.
-RETURNS_TABLE = "CREATE TEMP TABLE returns (api_id INTEGER PRIMARY KEY, time_ns INTEGER)"
-_OWN_CATEGORIES = {-1: "range", -2: "wait", UNKNOWN: "host"}
+# The moments at which some waiting calls return; see dependencies.py.
+RETURNS_TABLE = "CREATE TEMP TABLE returns (id INTEGER PRIMARY KEY, begin_ns INTEGER, end_ns AS (begin_ns))"
+_RANGE, _WAIT = -1, -2  # In place of the id of a string.
+_OWN_CATEGORIES = {_RANGE: "range", _WAIT: "wait", UNKNOWN: "host"}
 
 
-def host_query(selection: Selection, open_range_end: int) -> str:
-    """Rows by time. Of two with equal times, the outer kind comes first."""
-    start, kinds = selection.start_ns, arrows.KEY_KINDS
-    range_end = f"ifnull(event.end_ns, {open_range_end})"
-    end = "ifnull(event.end_ns, event.begin_ns)"
-    place = "event.process_id, event.tid, event.name_id"
-    return f"""
-        SELECT event.begin_ns, {range_end} AS end_ns, {kinds} * id + {arrows.OTHER} AS key, {place},
-            -1 AS category_id, NULL AS correlation_id, NULL AS stream, NULL AS result,
-            iif(event.end_ns IS NULL, 'never closed', NULL) AS args,
-            {selection.drawn_begin("event")} - {start} AS begin
-        FROM marker AS event WHERE {selection.has_host_row("event", range_end)}
-        UNION ALL
-        SELECT event.begin_ns, {end}, {kinds} * id + {arrows.OTHER}, {place}, category_id,
-            NULL, NULL, NULL, args, {selection.drawn_begin("event")} - {start}
-        FROM host_op AS event WHERE {selection.has_host_row("event", end)}
-        UNION ALL
-        SELECT time_ns, time_ns, {kinds} * id + {arrows.RETURN}, {place}, -2, NULL, NULL, NULL, NULL,
-            time_ns - {start}
-        FROM returns CROSS JOIN api_call AS event ON event.id = returns.api_id
-        UNION ALL
-        SELECT event.begin_ns, {end}, {kinds} * id + {arrows.CALL}, {place}, domain_id, correlation_id,
-            stream, nullif(result, 0), args, {selection.drawn_begin("event")} - {start}
-        FROM api_call AS event WHERE {selection.has_call("event")}
-        ORDER BY begin, end_ns DESC"""
+def host_sources(selection: Selection, open_range_end: int) -> list[Source]:
+    def source(table: str, kind: int, condition: str, end: str, category: object, details: str) -> Source:
+        begin = selection.drawn_begin(table)
+        owner = "call" if kind == keys.RETURN else table
+        join = "CROSS JOIN api_call AS call ON call.id = returns.id" if kind == keys.RETURN else ""
+        sql = f"""
+            SELECT {begin} - {selection.start_ns} AS begin, {end} - {table}.begin_ns AS length,
+                {keys.KINDS} * {table}.id + {kind} AS key, {table}.begin_ns, {owner}.process_id, {owner}.tid,
+                {owner}.name_id, {category} AS category_id, {details}
+            FROM {table} {join} WHERE {condition}"""
+        return Source(table, sql)
+
+    range_end, end = f"ifnull(end_ns, {open_range_end})", "ifnull(end_ns, begin_ns)"
+    not_a_call = "NULL AS correlation_id, NULL AS result"
+    never_closed = f"{not_a_call}, iif(end_ns IS NULL, 'never closed', NULL) AS args"
+    return [
+        source(
+            "marker", keys.RANGE, selection.has_host_row("marker", range_end), range_end, _RANGE, never_closed
+        ),
+        source(
+            "host_op",
+            keys.OPERATOR,
+            selection.has_host_row("host_op", end),
+            end,
+            "category_id",
+            f"{not_a_call}, args",
+        ),
+        source(
+            "api_call",
+            keys.CALL,
+            selection.has_call("api_call"),
+            end,
+            "domain_id",
+            "correlation_id, result, args",
+        ),
+        source("returns", keys.RETURN, "1", "returns.begin_ns", _WAIT, f"{not_a_call}, NULL AS args"),
+    ]
 
 
 def host_slices(database: Database, layout: Layout, start_ns: int, rows: pa.Table) -> tuple[Slices, int]:
-    """The slices of a batch of `host_query`, and how many are not drawn as they were recorded."""
-    key, begin = integers(rows, "key"), integers(rows, "begin")
-    recorded_begin, recorded_end = integers(rows, "begin_ns"), integers(rows, "end_ns")
-    end = np.maximum(begin, recorded_end - start_ns)
-    corrected = (begin != recorded_begin - start_ns) | (end != recorded_end - start_ns)
-    kinds = key & (arrows.KEY_KINDS - 1)
+    """The slices of a batch of `host_sources`, and how many are not drawn as they were recorded."""
+    key, begin, length = integers(rows, "key"), integers(rows, "begin"), integers(rows, "length")
+    recorded_begin = integers(rows, "begin_ns")
+    corrected = (begin != recorded_begin - start_ns) | (length < 0)
+    kinds, ids = keys.split(key)
     slices = Slices(
         track=layout.indices(layout.thread, integers(rows, "process_id"), integers(rows, "tid")),
         begin=begin,
-        end=end,
-        name=_names(database, rows, kinds == arrows.RETURN),
+        end=np.where(corrected, begin, begin + length),
+        name=_names(database, rows, kinds == keys.RETURN),
         category=_categories(database, rows),
         key=key,
         args={
-            "api_id": only_where(kinds == arrows.CALL, key // arrows.KEY_KINDS),
-            **{name: array(rows, name) for name in ("correlation_id", "stream", "result", "args")},
+            "api_id": only_where(kinds == keys.CALL, ids),
+            "correlation_id": array(rows, "correlation_id"),
+            "result": to_arrow(integers(rows, "result", unknown=0), null=0),
+            "args": array(rows, "args"),
             "recorded_begin_ns": only_where(corrected, recorded_begin),
-            "recorded_end_ns": only_where(corrected, recorded_end),
+            "recorded_end_ns": only_where(corrected, recorded_begin + length),
         },
     )
     return slices, int(corrected.sum())

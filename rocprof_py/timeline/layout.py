@@ -7,9 +7,7 @@ import numpy as np
 
 from rocprof_py.model.columns import UNKNOWN
 from rocprof_py.store.database import Database
-from rocprof_py.timeline.columns import (
-    distinct_rows,
-)
+from rocprof_py.timeline.columns import distinct_rows
 from rocprof_py.timeline.model import Group, Indices, Ints, Track
 
 # Each process has its threads first, then for each GPU its streams and its counters, then its critical path.
@@ -74,7 +72,7 @@ class Layout:
 
     def counter(self, process_id: int, gpu: int, name: str, order: int) -> Track:
         group = self.gpu(process_id, gpu)
-        return Track(Group(f"{group.name} counters", group.order + 1), name, order)
+        return Track(Group(f"{group.name} counters", group.order + 1, parent=group), name, order)
 
     def process(self, process_id: int) -> Group:
         process = self._processes.get(process_id, {})

@@ -12,12 +12,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from rocprof_py.model.columns import to_arrow, to_numpy
-from rocprof_py.timeline import arrows, native
-from rocprof_py.timeline.columns import (
-    only_where,
-    repeated,
-    with_texts,
-)
+from rocprof_py.timeline import keys, native
+from rocprof_py.timeline.columns import only_where, repeated, with_texts
 from rocprof_py.timeline.model import Indices, Ints, Mask, Slices
 
 _CHUNK_ROWS = 1 << 20
@@ -121,8 +117,8 @@ class Merger:
         self._skeleton, self._groups = skeleton, groups
         self._drawn_keys = np.sort(skeleton.key[groups.first_row[groups.size == 1]])
 
-    def is_drawn(self, keys: Ints) -> Mask:
-        return np.searchsorted(self._drawn_keys, keys) < np.searchsorted(self._drawn_keys, keys, side="right")
+    def is_drawn(self, key: Ints) -> Mask:
+        return np.searchsorted(self._drawn_keys, key) < np.searchsorted(self._drawn_keys, key, side="right")
 
     def merge(self, batches: Iterable[Slices]) -> Iterator[Slices]:
         """The skeleton's batches, with a summary in place of each group's first slice."""
@@ -151,7 +147,7 @@ class Merger:
             end=self._groups.end[group],
             name=with_texts(slices.name.take(to_arrow(rows)), is_summary, labels),
             category=with_texts(slices.category.take(to_arrow(rows)), is_summary, ["merged"] * len(labels)),
-            key=np.where(is_summary, arrows.OTHER, slices.key[rows]),
+            key=np.where(is_summary, keys.DERIVED, slices.key[rows]),
             args={**args, "merged_slices": only_where(is_summary, size)},
         )
 
@@ -164,7 +160,7 @@ def one_summary(skeleton: Skeleton, track: int) -> Slices:
         end=np.array([skeleton.end.max()]),
         name=repeated(f"{skeleton.rows:,} merged", 1),
         category=repeated("merged", 1),
-        key=np.array([arrows.OTHER]),
+        key=np.array([keys.DERIVED]),
         args={"merged_slices": to_arrow(np.array([skeleton.rows]))},
     )
 

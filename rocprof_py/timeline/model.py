@@ -19,6 +19,7 @@ class Group:
     name: str
     order: int
     pid: int | None = None
+    parent: "Group | None" = None  # Where the format can nest groups.
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ class Slices:
     end: Ints
     name: pa.Array
     category: pa.Array
-    key: Ints  # What arrows know a slice by; see arrows.py.
+    key: Ints  # See keys.py.
     args: dict[str, pa.Array] = field(default_factory=dict)
     may_nest: bool = True
 

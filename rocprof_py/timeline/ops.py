@@ -6,16 +6,13 @@ import numpy as np
 import pyarrow as pa
 
 from rocprof_py.model.batches import OpKind
-from rocprof_py.model.columns import UNKNOWN
+from rocprof_py.model.columns import UNKNOWN, to_arrow
 from rocprof_py.store.database import Database
-from rocprof_py.timeline import arrows
-from rocprof_py.timeline.columns import (
-    distinct_rows,
-    encoded,
-    only_where,
-)
+from rocprof_py.timeline import keys
+from rocprof_py.timeline.columns import distinct_rows, encoded, only_where
 from rocprof_py.timeline.layout import Layout
 from rocprof_py.timeline.model import Ints, Slices
+from rocprof_py.timeline.ordering import Source
 from rocprof_py.timeline.reading import array, integers, names, optional_names
 from rocprof_py.timeline.selection import OPS_AND_CALLS, Selection
 
@@ -45,19 +42,20 @@ class Ops:
     corrected: int
 
 
-def op_query(database: Database, selection: Selection, condition: str) -> str:
+def op_source(database: Database, selection: Selection, condition: str) -> Source:
     columns = [
-        *("id", "process_id", "kind", "gpu", "stream", "tid", "begin_ns", "end_ns", *_NUMBER_ARGS),
+        *("process_id", "kind", "gpu", "stream", "tid", "begin_ns", "end_ns", *_NUMBER_ARGS),
         *(f"{name}_id" for name in _STRING_ARGS),
-        *(f"{shape}_{axis}" for shape in _SHAPES for axis in "xyz"),
+        *(f"{shape}_{axis}" for shape in _SHAPES for axis in "yz"),
     ]
-    return f"""
+    # Some sources give only the product of the three.
+    first_sizes = [f"ifnull(op.{shape}_x, op.{shape}_size) AS {shape}_x" for shape in _SHAPES]
+    sql = f"""
         SELECT {selection.op_begin} - {selection.start_ns} AS begin, {selection.op_length} AS length,
-            call.begin_ns AS launch_ns, {_name_id(database)} AS name_id,
-            {", ".join(f"op.{column}" for column in columns)},
-            iif(op.grid_x IS NULL, op.grid_size, NULL) AS grid_size,
-            iif(op.workgroup_x IS NULL, op.workgroup_size, NULL) AS workgroup_size
-        FROM {OPS_AND_CALLS} WHERE {condition} ORDER BY begin, length DESC"""
+            {keys.KINDS} * op.id + {keys.OP} AS key, call.begin_ns AS launch_ns,
+            {_name_id(database)} AS name_id, {", ".join([*(f"op.{column}" for column in columns), *first_sizes])}
+        FROM {OPS_AND_CALLS} WHERE {condition}"""
+    return Source("op", sql)
 
 
 def _name_id(database: Database) -> str:
@@ -68,7 +66,7 @@ def _name_id(database: Database) -> str:
 
 
 def op_slices(database: Database, layout: Layout, start_ns: int, rows: pa.Table) -> Ops:
-    ids, begin, stream = integers(rows, "id"), integers(rows, "begin"), integers(rows, "stream")
+    key, begin, stream = integers(rows, "key"), integers(rows, "begin"), integers(rows, "stream")
     end = begin + integers(rows, "length")
     recorded_begin, recorded_end = integers(rows, "begin_ns"), integers(rows, "end_ns")
     corrected = (begin != recorded_begin - start_ns) | (end != recorded_end - start_ns)
@@ -81,11 +79,11 @@ def op_slices(database: Database, layout: Layout, start_ns: int, rows: pa.Table)
         end=end,
         name=names(database, integers(rows, "name_id")),
         category=encoded(integers(rows, "kind"), _CATEGORIES),
-        key=arrows.keys_of(arrows.OP, ids),
+        key=key,
         args={
-            "op_id": array(rows, "id"),
+            "op_id": to_arrow(keys.split(key)[1]),
             **{shape: _shape(rows, shape) for shape in _SHAPES},
-            **{name: array(rows, name) for name in (*_NUMBER_ARGS, "grid_size", "workgroup_size")},
+            **{name: array(rows, name) for name in _NUMBER_ARGS},
             **{name: optional_names(database, integers(rows, f"{name}_id")) for name in _STRING_ARGS},
             "recorded_begin_ns": only_where(corrected, recorded_begin),
             "recorded_end_ns": only_where(corrected, recorded_end),
@@ -99,6 +97,7 @@ def op_slices(database: Database, layout: Layout, start_ns: int, rows: pa.Table)
 
 def _shape(rows: pa.Table, shape: str) -> pa.Array:
     """Such as 256x1x1."""
-    sizes, codes = distinct_rows(*(integers(rows, f"{shape}_{axis}", unknown=1) for axis in "xyz"))
-    entries = np.where(integers(rows, f"{shape}_x") == UNKNOWN, UNKNOWN, codes)
-    return encoded(entries, ["x".join(map(str, size)) for size in sizes])
+    columns = [integers(rows, f"{shape}_{axis}", unknown=0) for axis in "xyz"]
+    sizes, entries = distinct_rows(*columns)
+    texts = ["x".join(str(extent) for extent in size if extent) for size in sizes]
+    return encoded(np.where(columns[0] == 0, UNKNOWN, entries), texts)

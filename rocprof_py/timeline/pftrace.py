@@ -12,6 +12,7 @@ from rocprof_py.timeline.model import Counter, Group, Track
 from rocprof_py.timeline.writer import Ids, Write, Writer
 
 SEQUENCE = 1  # As in loops/pftrace.cpp.
+_LAST_RANK = 2**31 - 1
 
 
 class PftraceWriter(Writer):
@@ -65,7 +66,10 @@ class PftraceWriter(Writer):
     def _add_group(self, group: Group) -> int:
         if group.pid is None:
             # Only a plain track, not a process, can order its children.
-            return self._add_descriptor(name=group.name, child_ordering=TrackDescriptor.EXPLICIT)
+            fields = {"name": group.name, "child_ordering": TrackDescriptor.EXPLICIT}
+            if group.parent:
+                fields |= {"parent_uuid": self._group_uuid(group.parent), "sibling_order_rank": _LAST_RANK}
+            return self._add_descriptor(**fields)
         self._group_pids[group] = self._pids.take(group.pid)
         return self._add_descriptor(process={"pid": self._group_pids[group], "process_name": group.name})
 

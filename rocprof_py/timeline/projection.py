@@ -7,11 +7,8 @@ import numpy as np
 from rocprof_py.model.batches import MarkerKind, OpKind
 from rocprof_py.model.columns import UNKNOWN, to_arrow
 from rocprof_py.store.database import Database
-from rocprof_py.timeline import arrows
-from rocprof_py.timeline.columns import (
-    grouped_rows,
-    repeated,
-)
+from rocprof_py.timeline import keys
+from rocprof_py.timeline.columns import grouped_rows, repeated
 from rocprof_py.timeline.layout import Layout
 from rocprof_py.timeline.model import Ints, Slices
 from rocprof_py.timeline.ops import Ops
@@ -81,7 +78,7 @@ class Projection:
                 end=end[rows],
                 name=names(self._database, self._name_ids[ranges[rows]]),
                 category=repeated("gpu_range", len(rows)),
-                key=np.full(len(rows), arrows.OTHER),
+                key=np.full(len(rows), keys.DERIVED),
                 args={"ops": to_arrow(op_count[rows])},
             )
 

@@ -1,6 +1,6 @@
 """Reads the database for a timeline: sorted rows on a thread of their own, and their strings."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,12 +20,11 @@ UNNAMED = "(no name)"
 
 @contextmanager
 def reading_ahead(
-    path: Path, sql: str, prepare: Callable[[Database], None], max_rows: int = 1 << 30
+    path: Path, read: Callable[[Database], Generator[pa.Table, None, None]]
 ) -> Iterator[Iterator[pa.Table]]:
-    """Starts the query now, and fetches each batch while the one before is used."""
+    """Starts to read now, on a connection of its own, and fetches each batch while the one before is used."""
     with Database(path) as database, ThreadPoolExecutor(1) as worker:
-        prepare(database)
-        batches = database.batches(sql, rows=min(BATCH_ROWS, max_rows))
+        batches = read(database)
         first = worker.submit(next, batches, None)
 
         def fetched() -> Iterator[pa.Table]:
@@ -37,7 +36,7 @@ def reading_ahead(
         try:
             yield fetched()
         finally:
-            worker.submit(batches.close)  # type: ignore[attr-defined]
+            worker.submit(batches.close)
 
 
 def array(table: pa.Table, name: str) -> pa.Array:

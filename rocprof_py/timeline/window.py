@@ -13,12 +13,14 @@ _LAST_NS = 2**62
 # A stamp of 0 is a missing one, unless the clock itself starts at 0 and the event ends soon after.
 _HAS_BEGIN = "(begin_ns > 0 OR (begin_ns = 0 AND end_ns BETWEEN 1 AND 1e9))"
 # An op never shows before its call, so only those without one can come first.
+# The parts of a filtered trace keep the time base of the whole.
 _FIRST_EVENT = f"""
     SELECT min(first) FROM (
         SELECT min(begin_ns) AS first FROM api_call WHERE {_HAS_BEGIN}
         UNION ALL SELECT min(begin_ns) FROM marker WHERE {_HAS_BEGIN}
         UNION ALL SELECT min(begin_ns) FROM host_op WHERE {_HAS_BEGIN}
-        UNION ALL SELECT min(begin_ns) FROM op WHERE api_id IS NULL AND {_HAS_BEGIN})"""
+        UNION ALL SELECT min(begin_ns) FROM op WHERE api_id IS NULL AND {_HAS_BEGIN}
+        UNION ALL SELECT CAST(value AS INTEGER) FROM meta WHERE key = 'time_base_ns')"""
 _LAST_EVENT = """
     SELECT max(last) FROM (
         SELECT max(end_ns) AS last FROM api_call

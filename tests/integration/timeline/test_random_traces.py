@@ -5,7 +5,7 @@ import random
 import pytest
 
 from rocprof_py.model.batches import OpKind
-from rocprof_py.timeline import reading
+from rocprof_py.timeline import ordering, reading
 from tests.support.traces import call, op
 
 T = 10**15
@@ -46,5 +46,8 @@ def crowded_records(seed):
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("seed", range(12))
 def test_every_slice_and_arrow_survives(drawn, monkeypatch, seed):
-    monkeypatch.setattr(reading, "BATCH_ROWS", 37 if seed % 2 else 1000)
+    if seed % 3:  # Many batches; and for half of those seeds, a change to SQLite's sorter midway.
+        monkeypatch.setattr(reading, "BATCH_ROWS", 37)
+        monkeypatch.setattr(ordering, "BLOCK_IDS", 4)
+        monkeypatch.setattr(ordering, "MAX_HELD_ROWS", 60 if seed % 3 == 1 else 1000)
     assert len(drawn(**crowded_records(seed)).launch_arrows()) > 50

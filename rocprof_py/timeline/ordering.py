@@ -1,0 +1,115 @@
+"""Reads the rows of several tables in the order of a timeline, in bounded memory.
+
+Tables are close to time order already, so blocks of ids are read by their earliest rows and merged. That
+is twice as fast as SQLite's sorter, which takes over where too many blocks overlap.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from rocprof_py.model.columns import FOREVER, to_arrow, to_numpy
+from rocprof_py.store.database import Database
+from rocprof_py.timeline.keys import KINDS
+from rocprof_py.timeline.model import Ints
+
+BLOCK_IDS = 1 << 13
+MAX_HELD_ROWS = 1 << 17
+
+
+@dataclass(frozen=True)
+class Source:
+    """A query that ends in a WHERE clause, and has the columns begin, length and key."""
+
+    table: str
+    sql: str
+
+
+class _Block(NamedTuple):
+    earliest: int  # No row of it is drawn before this.
+    source: int
+    first_id: int
+    last_id: int
+
+
+def sorted_by_sqlite(
+    database: Database, sources: list[Source], rows: int, since: int = 0
+) -> Iterator[pa.Table]:
+    """By begin; of rows that begin together the longest first, and then the outermost kind."""
+    union = " UNION ALL ".join(source.sql for source in sources)
+    order = f"begin, length DESC, key & {KINDS - 1}, key"
+    return database.batches(f"SELECT * FROM ({union}) WHERE begin >= {since} ORDER BY {order}", rows=rows)
+
+
+def merged(database: Database, sources: list[Source], rows: int, start_ns: int) -> Iterator[pa.Table]:
+    """In the order of `sorted_by_sqlite`."""
+    blocks = sorted(_blocks(database, sources, start_ns), reverse=True)
+    held: list[pa.Table] = []
+    while blocks:
+        # Reading at least as many rows as are held keeps the cost of sorting those again low.
+        count = max(1, (rows + sum(map(len, held))) // BLOCK_IDS)
+        held += _fetch(database, sources, blocks[-count:])
+        del blocks[-count:]
+        if not held:
+            continue
+        table, limit = _sorted(held), blocks[-1].earliest if blocks else FOREVER
+        ready = int(np.searchsorted(to_numpy(table["begin"]), limit))
+        for first in range(0, ready, rows + BLOCK_IDS):
+            yield table.slice(first, min(rows + BLOCK_IDS, ready - first))
+        held = [table.slice(ready)]
+        if len(table) - ready > MAX_HELD_ROWS:
+            del table, held
+            yield from sorted_by_sqlite(database, sources, rows, since=limit)
+            return
+
+
+def _blocks(database: Database, sources: list[Source], start_ns: int) -> Iterator[_Block]:
+    for index, source in enumerate(sources):
+        sql = f"""
+            SELECT min(begin_ns), (SELECT min(id) FROM {source.table} WHERE id > :last)
+            FROM {source.table} WHERE id BETWEEN :first AND :last"""
+        first = database.scalar(f"SELECT min(id) FROM {source.table}")
+        while first is not None:
+            last = first + BLOCK_IDS - 1
+            [(earliest, following)] = database.rows(sql, {"first": first, "last": last})
+            if earliest is not None:
+                yield _Block(max(earliest - start_ns, 0), index, first, last)
+            first = following
+
+
+def _fetch(database: Database, sources: list[Source], blocks: list[_Block]) -> Iterator[pa.Table]:
+    """Blocks that follow one another take one query."""
+    runs: list[list[int]] = []
+    for index, first, last in sorted(block[1:] for block in blocks):
+        if runs and runs[-1][0] == index and runs[-1][2] + 1 == first:
+            runs[-1][2] = last
+        else:
+            runs.append([index, first, last])
+    for index, first, last in runs:
+        source = sources[index]
+        yield from database.batches(f"{source.sql} AND {source.table}.id BETWEEN ? AND ?", (first, last))
+
+
+def _sorted(tables: list[pa.Table]) -> pa.Table:
+    table = pa.concat_tables(_with_one_schema(tables))
+    return table.take(to_arrow(_order(*(to_numpy(table[name]) for name in ("begin", "length", "key")))))
+
+
+def _order(begin: Ints, length: Ints, key: Ints) -> Ints:
+    order = np.argsort(begin, kind="stable")
+    is_repeat = np.diff(begin[order]) == 0
+    ties = np.flatnonzero(np.append(is_repeat, False) | np.append(False, is_repeat))
+    tied = order[ties]
+    order[ties] = tied[np.lexsort((key[tied], key[tied] & (KINDS - 1), -length[tied], begin[tied]))]
+    return order
+
+
+def _with_one_schema(tables: list[pa.Table]) -> list[pa.Table]:
+    """A text column that is all NULL may have come as integers."""
+    columns = zip(*(table.schema.types for table in tables), strict=True)
+    types = [pa.large_string() if pa.large_string() in kinds else kinds[0] for kinds in columns]
+    schema = pa.schema(zip(tables[0].column_names, types, strict=True))
+    return [table if table.schema == schema else table.cast(schema) for table in tables]

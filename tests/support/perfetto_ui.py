@@ -1,0 +1,68 @@
+"""The real Perfetto UI, served on the loopback address and driven in headless Chromium."""
+
+import shutil
+import threading
+from contextlib import contextmanager
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urlsplit
+
+from playwright.sync_api import sync_playwright
+
+from tests.support.perfetto_engine import ui_root
+
+_FLAGS = [
+    "--no-sandbox",
+    "--disable-gpu",
+    "--disable-background-networking",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+]
+_COUNT = "async sql => Number((await app.trace.engine.query(sql)).iter({}).get('n'))"
+
+
+class _QuietHandler(SimpleHTTPRequestHandler):
+    def log_message(self, *message):
+        pass
+
+
+class Browser:
+    """A browser that reaches only the UI and the origins in `allowed`."""
+
+    def __init__(self, context, ui_origin):
+        self.context = context
+        self.ui = f"{ui_origin}/?testing=1"
+        self.allowed = {ui_origin}
+        context.set_default_timeout(200_000)
+        context.route(lambda url: origin_of(url) not in self.allowed, lambda route: route.abort())
+        context.route_web_socket(lambda url: True, lambda socket: socket.close())
+        context.add_init_script("localStorage.setItem('cookieAck', 'true')")
+
+
+def origin_of(url):
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc}"
+
+
+@contextmanager
+def browser_with_perfetto(width=1400, height=800):
+    server = ThreadingHTTPServer(("127.0.0.1", 0), partial(_QuietHandler, directory=ui_root()))
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    try:
+        with sync_playwright() as playwright:
+            chromium = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=_FLAGS)
+            context = chromium.new_context(
+                service_workers="block", viewport={"width": width, "height": height}, locale="en-US"
+            )
+            yield Browser(context, f"http://127.0.0.1:{server.server_port}")
+            chromium.close()
+    finally:
+        server.shutdown()
+        server.server_close()
+
+
+def wait_for_trace(page):
+    page.wait_for_function("() => window.app && app.trace && !app.isLoadingTrace")
+
+
+def count_rows(page, table):
+    return page.evaluate(_COUNT, f"SELECT count(*) AS n FROM {table}")
