@@ -50,7 +50,8 @@ def _write_folder(folder: Folder, database: Database, root: Path, part: int) -> 
 def write_part(database: Database, root: Path, part: int, views: Iterable[str] = FOLDERS) -> None:
     """Write a database's rows. Parts with different numbers can share the folder."""
     for view in views:
-        _write_folder(FOLDERS[view], database, root, part)
+        if database.scalar(f"SELECT EXISTS (SELECT 1 FROM {view})"):
+            _write_folder(FOLDERS[view], database, root, part)
 
 
 def complete(root: Path, database: Database) -> None:
