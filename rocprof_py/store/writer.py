@@ -3,6 +3,7 @@
 import uuid
 from collections import Counter
 from collections.abc import Callable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,7 @@ from rocprof_py.model.hip_functions import hip_function
 from rocprof_py.model.linking import Linker
 from rocprof_py.model.rows import Rows, to_rows
 from rocprof_py.model.strings import Strings
-from rocprof_py.store.database import BATCH_ROWS
+from rocprof_py.store.database import BATCH_ROWS, Database
 from rocprof_py.store.parents import Intervals, set_parents, table_rows
 from rocprof_py.store.schema import create_database
 from rocprof_py.version import VERSION
@@ -40,13 +41,17 @@ class TraceWriter:
         self.diagnostics = Diagnostics()
         self.record_count = 0
         self._on_advance = on_advance
-        self._database = create_database(Path(path))
+        self._connection = create_database(Path(path))
+        # SQLite takes in one batch while the next is being read and linked.
+        self._inserter = ThreadPoolExecutor(1)
+        self._insertion: Future[None] | None = None
         self._database.execute("BEGIN")
         self._strings = Strings()
         self._linker = Linker(Path(path).parent, self._strings, self.diagnostics)
         self._processes: dict[tuple[object, ...], int] = {}
         self._last_id: Counter[str] = Counter()
         self._columns_given: set[tuple[str, str]] = set()
+        self._stored_columns: dict[str, list[str]] = {}
         self._domains: set[int] = set()
         self.set_meta("trace_id", uuid.uuid4().hex)
         self.set_meta("written_by", f"rocprof-py {VERSION}")
@@ -59,8 +64,17 @@ class TraceWriter:
             if error_type is None:
                 self._finish()
         finally:
-            self._database.close()
+            self._inserter.shutdown()
+            self._connection.close()
             self._linker.close()
+
+    @property
+    def _database(self) -> Database:
+        """The connection, once the batch being inserted is in."""
+        insertion, self._insertion = self._insertion, None
+        if insertion:
+            insertion.result()
+        return self._connection
 
     def process(
         self,
@@ -158,11 +172,14 @@ class TraceWriter:
 
     def _insert(self, table: str, rows: Rows) -> None:
         """Store those of the columns that the table has. A text X goes to X_id."""
-        stored = self._database.columns_of(table)
+        if table not in self._stored_columns:
+            self._stored_columns[table] = self._database.columns_of(table)
+        stored = self._stored_columns[table]
         targets = {name: name if name in stored else f"{name}_id" for name in rows.columns}
         columns = {target: to_arrow(rows[name]) for name, target in targets.items() if target in stored}
         if rows.count:
-            self._database.insert(table, pa.table({**columns, **rows.verbatim}))
+            batch = pa.table({**columns, **rows.verbatim})
+            self._insertion = self._inserter.submit(self._database.insert, table, batch)
 
     def _finish(self) -> None:
         self._insert("stream", self._linker.streams.finish())
