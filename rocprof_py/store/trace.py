@@ -1,21 +1,24 @@
 """A stored trace, as notebooks and reports see it."""
 
 import os
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from rocprof_py.store.database import Parameters
+from rocprof_py.store.database import Database, Parameters
 from rocprof_py.store.schema import open_database
 
 if TYPE_CHECKING:
     import pandas as pd
+    import pyarrow as pa
 
+    from rocprof_py.store.filters import Filter
     from rocprof_py.timeline.export import Export
 
 
 def _view(name: str) -> "cached_property[pd.DataFrame]":
-    return cached_property(lambda trace: trace.query(f"SELECT * FROM {name}"))
+    return cached_property(lambda trace: trace.frame(name))
 
 
 class Trace:
@@ -34,6 +37,7 @@ class Trace:
     diagnostics = _view("diagnostics")
     processes = _view("processes")
     agents = _view("agents")
+    streams = _view("streams")
 
     def __init__(self, path: "str | os.PathLike[str]") -> None:
         self.path = Path(path)
@@ -44,7 +48,54 @@ class Trace:
     def meta(self) -> dict[str, str]:
         return dict(self.database.rows("SELECT key, value FROM meta"))
 
+    @cached_property
+    def overview(self) -> Database:
+        """A database that is cheap to get, with every view but perhaps without the events."""
+        return self.database
+
+    def frame(self, view: str, columns: Sequence[str] | None = None, **filters: Any) -> "pd.DataFrame":
+        """Some columns and rows of a view; no others are read. Kernels have a column for each counter.
+
+        A filter is a value, None, a list, `slice(lowest, above_highest)` or `re.compile(...)`:
+
+        >>> trace.frame("kernels", ["name", "duration_ns"], stream=[1, 2], duration_ns=slice(10_000, None))
+        """
+        from rocprof_py.store.filters import filter_of
+        from rocprof_py.store.frames import counter_columns, to_frame
+        from rocprof_py.store.views import require_known, view_names
+
+        require_known("view", [view], view_names(self.overview))
+        own = self.overview.columns_of(view)
+        require_known(f"column of {view} to filter by named", list(filters), own)
+        conditions = [filter_of(column, wanted) for column, wanted in filters.items()]
+        columns = [columns] if isinstance(columns, str) else list(dict.fromkeys(columns or ()))
+        if view != "kernels" or (columns and set(columns) <= set(own)):
+            require_known(f"column of {view} named", columns, own)
+            return to_frame(self._rows(view, columns or own, conditions))
+        counters = [name for name in self.counter_names if name not in own]
+        require_known("column of kernels or counter named", columns, own + counters)
+        frame = to_frame(self._rows(view, own, conditions))
+        if counters := [name for name in counters if name in (columns or counters)]:
+            wanted = [
+                filter_of("name", counters),
+                *([filter_of("kernel_id", frame["id"])] if filters else []),
+            ]
+            values = self._rows("counters", ["kernel_id", "name", "value", "pass"], wanted)
+            frame = frame.join(counter_columns(frame["id"], values, counters))
+        return frame[columns] if columns else frame
+
+    @cached_property
+    def counter_names(self) -> list[str]:
+        """The counters and metrics that were collected."""
+        return [name for name in self._rows("counters", ["name"], [])["name"].unique().to_pylist() if name]
+
+    def _rows(self, view: str, columns: Sequence[str], filters: "Sequence[Filter]") -> "pa.Table":
+        from rocprof_py.store.views import read_view
+
+        return read_view(self.database, view, columns, filters)
+
     def query(self, sql: str, parameters: Parameters = ()) -> "pd.DataFrame":
+        """The result of one SQL statement, whose `?` or `:name` marks take the `parameters`."""
         from rocprof_py.store.frames import to_frame
 
         return to_frame(self.database.table(sql, parameters))
