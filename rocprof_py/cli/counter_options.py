@@ -10,7 +10,7 @@ from rocprof_py.errors import UsageError
 from rocprof_py.text import printable
 
 if TYPE_CHECKING:
-    from rocprof_py.counters.plan import CounterPlan
+    from rocprof_py.counters.plan import CounterPlan, Mode
     from rocprof_py.counters.request import Request
 
 
@@ -117,7 +117,7 @@ def _plan(request: "Request", arguments: argparse.Namespace) -> "CounterPlan":
 
     definitions = load_definitions(arguments.definitions, arguments.metric)
     architectures = counters.chosen_architectures(arguments) or [ARCHITECTURE]
-    mode = arguments.counter_mode or "serial"
+    mode: Mode = arguments.counter_mode or "serial"
     plan = make_plan(request, mode, definitions, architectures, raw=arguments.raw_counters)
     plan.patience_seconds = arguments.serial_patience or plan.patience_seconds
     return plan

@@ -38,7 +38,7 @@ def find_aqlprofile(virtual: bool = False) -> Path | None:
     if virtual or os.environ.get(AQLPROFILE_VARIABLE):
         return virtual_gpu.aqlprofile_path()
     search_path = filter(None, os.environ.get("LD_LIBRARY_PATH", "").split(":"))
-    for folder in (*search_path, rocm_folder() / "lib", rocm_folder() / "lib64", *_SYSTEM_FOLDERS):
+    for folder in (*search_path, f"{rocm_folder()}/lib", f"{rocm_folder()}/lib64", *_SYSTEM_FOLDERS):
         for name in (AQLPROFILE_FILE, f"{AQLPROFILE_FILE}.1"):
             if os.path.isfile(path := Path(folder, name)):
                 return path.absolute()

@@ -105,7 +105,8 @@ def _read_kernels(database: Database) -> list[_Kernel]:
     kernels: dict[tuple[Any, ...], _Kernel] = {}
 
     def kernel_of(row: tuple[Any, ...]) -> _Kernel:
-        key = (find_gpu(row[0], row[1]), *row[2:5])
+        process, gpu, name, grid, workgroup = row[:5]
+        key = (find_gpu(process, gpu), name, grid, workgroup)
         return kernels.setdefault(key, _Kernel(*key))
 
     for row in database.rows(_LAUNCHES):

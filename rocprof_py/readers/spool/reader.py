@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
+from rocprof_py.counters.join import add_counters
 from rocprof_py.model.sink import Sink
 from rocprof_py.readers.base import Reader, Run
 from rocprof_py.readers.source import Source
@@ -73,6 +74,7 @@ class SpoolReader(Reader):
                     processes.append(process := ProcessReader(file, sink))
                     process.read()
                     gaps.report_process(process, manifest, sink.diagnostics)
+            add_counters(folder, processes, sink)
         if manifest is None:
             message = f"{FILE_NAME} is missing or damaged, so the command and how it ended are not known"
             sink.diagnostics.add("no_manifest", "warning", message, source=folder)
