@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from rocprof_py.model.sink import Sink
 from rocprof_py.readers.source import Source
@@ -16,6 +17,8 @@ class Run:
     sources: tuple[Source, ...]
     # Runs with the same job belong together, as its ranks or processes do, and merge without being asked.
     job: str | None = None
+    # A tool can write one recording in several formats. That of the reader with the highest priority is read.
+    recording: Path | None = None
 
 
 class Reader(ABC):

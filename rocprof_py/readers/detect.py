@@ -2,6 +2,7 @@
 
 import os
 import re
+import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -85,6 +86,22 @@ def _claim_folder(folder: Path, candidates: list[Reader]) -> dict[Path, Reader |
     raise InputError(f"{folder} holds no trace records; check that the profiled run used the GPU")
 
 
+def _in_one_format_each(found: list[FoundRun]) -> list[FoundRun]:
+    best: dict[object, FoundRun] = {}
+    for each in sorted(found, key=lambda each: -each.reader.priority if each.reader else 0):
+        best.setdefault(each.run.recording, each)
+    kept, doubles = [], []
+    for each in found:
+        is_double = each.run.recording and best[each.run.recording].reader is not each.reader
+        (doubles if is_double else kept).append(each)
+    if doubles:
+        left_out, read = doubles[0].run, best[doubles[0].run.recording].run
+        warnings.warn(
+            f"reading {read.label}, and not {left_out.label}, its copy in another format", stacklevel=1
+        )
+    return kept
+
+
 def _require_one_job(folder: Path, paths: set[Path], found: list[FoundRun]) -> None:
     inside = [each.run for each in found if any(source.path in paths for source in each.run.sources)]
     jobs = {job_of(run.label) or run.job or id(run): run.label for run in reversed(inside)}
@@ -120,6 +137,7 @@ def find_runs(inputs: Sequence[Path], *, merge: bool = False) -> list[FoundRun]:
     ]
     if not found:
         raise InputError(f"{', '.join(map(str, inputs))} holds no trace records")
+    found = _in_one_format_each(found)
     for path, claims in claims_of.items():
         if path.is_dir() and not merge:
             _require_one_job(path, set(claims), found)

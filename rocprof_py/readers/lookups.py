@@ -54,10 +54,12 @@ class OpIndex:
     def __init__(self) -> None:
         self._batches: list[tuple[Integers, Any, int]] = []
 
-    def add(self, keys: Integers, first_id: int) -> None:
+    def add(self, keys: Integers, ids: "Integers | int") -> None:
+        """`ids` has the id for each key, or is the first of ids that count up."""
         if len(keys):
             order = np.argsort(keys, kind="stable")
-            self._batches.append((keys[order], order.astype(np.int32), first_id))
+            first_id, rows = (ids, order) if isinstance(ids, int) else (int(ids[0]), ids[order] - ids[0])
+            self._batches.append((keys[order], rows.astype(np.int32), first_id))
 
     def find(self, keys: Integers) -> Integers:
         """The id of each key's op, or UNKNOWN."""

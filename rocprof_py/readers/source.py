@@ -7,8 +7,8 @@ import tempfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
@@ -37,6 +37,8 @@ _MARKS = (
 @dataclass(frozen=True)
 class Source:
     path: Path
+    # A new Source reads its file again, which may have changed.
+    _identity: object = field(default_factory=object, init=False, repr=False, compare=False)
 
     def __str__(self) -> str:
         return str(self.path)
@@ -46,17 +48,15 @@ class Source:
         """The file's name without .gz."""
         return self.path.name.removesuffix(".gz")
 
-    @cached_property
+    @property
     def head(self) -> bytes:
         """The first 64 KiB, decompressed."""
-        with self.open() as file:
-            return file.read(HEAD_BYTES)
+        return _heads(self, self._identity)[0]
 
-    @cached_property
+    @property
     def text_head(self) -> bytes:
         """The first 64 KiB as UTF-8 with no byte-order mark."""
-        with self.open_text() as file:
-            return file.read(HEAD_BYTES)
+        return _heads(self, self._identity)[1]
 
     @property
     def is_sqlite(self) -> bool:
@@ -113,6 +113,20 @@ class Source:
             if sink:
                 message = f"the compressed data is cut or damaged ({error}); what came before it was read"
                 sink.diagnostics.add("damaged_gzip", "warning", message, source=self.path)
+
+
+@lru_cache(maxsize=32)  # Kept on every Source, the heads of a job's files would take gigabytes.
+def _heads(source: Source, identity: object) -> tuple[bytes, bytes]:
+    head = _first_bytes(source._content(None))
+    is_plain = not _wide_encoding(head) and not head.startswith(codecs.BOM_UTF8)
+    return head, head if is_plain else _first_bytes(_as_utf8(source._content(None)))
+
+
+def _first_bytes(blocks: Iterator[bytes]) -> bytes:
+    head = b""
+    while len(head) < HEAD_BYTES and (block := next(blocks, None)) is not None:
+        head += block
+    return head[:HEAD_BYTES]
 
 
 def _inflate(blocks: Iterator[bytes]) -> Iterator[bytes]:

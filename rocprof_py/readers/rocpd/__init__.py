@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from rocprof_py.errors import InputError
 from rocprof_py.model.sink import Sink
 from rocprof_py.readers.base import Reader, Run
 from rocprof_py.readers.foreign_database import has_table, open_foreign, refuse_newer
-from rocprof_py.readers.jobs import Span, with_jobs
-from rocprof_py.readers.rocpd.records import read_session
-from rocprof_py.readers.rocpd.sessions import find_sessions
+from rocprof_py.readers.jobs import with_jobs
+from rocprof_py.readers.rocpd.records import SessionReader
+from rocprof_py.readers.rocpd.sessions import Process, find_sessions
+from rocprof_py.readers.rocprofv3.passes import Passes, runs_of_results
 from rocprof_py.readers.source import Source
 
 NEWEST_SCHEMA = 3
@@ -18,28 +20,39 @@ _KIND = "a rocpd database"
 
 class RocpdReader(Reader):
     name = "rocpd"
+    priority = 3  # It has all that rocprofv3's other outputs have, and the launcher's ranks.
 
     def recognises(self, source: Source) -> bool:
         return has_table(source, r"rocpd_(info_(node|process)|kernel_dispatch|region)\w*")
 
     def runs(self, sources: Sequence[Source]) -> list[Run]:
-        if len(sources) == 1:
-            return super().runs(sources)
-        return with_jobs(map(_described, sources))
+        runs = runs_of_results(sources, _has_counters)
+        if len(runs) == 1:
+            return runs
+        processes = {run.label: _first_process(run.sources[0]) for run in runs}
+        return with_jobs(
+            (replace(run, job=process.job) if (process := processes[run.label]) else run for run in runs),
+            lambda run: process.span if (process := processes[run.label]) else None,
+        )
 
     def read(self, run: Run, sink: Sink) -> None:
-        source = run.sources[0]
-        with open_foreign(source, _KIND) as database:
-            for session in find_sessions(database):
-                refuse_newer(source, "rocpd", session.schema_version, NEWEST_SCHEMA)
-                read_session(session, source, sink)
-        sink.advance(source.path.stat().st_size)
+        passes = Passes(sink, len(run.sources))
+        for source in run.sources:
+            with open_foreign(source, _KIND) as database, passes.reading(source):
+                for place, session in enumerate(find_sessions(database)):
+                    refuse_newer(source, "rocpd", session.schema_version, NEWEST_SCHEMA)
+                    SessionReader(session, place, source, passes, sink).read()
+            sink.advance(source.path.stat().st_size)
 
 
-def _described(source: Source) -> tuple[Run, Span | None]:
+def _has_counters(source: Source) -> bool:
     # What is wrong with a file is said when it is read.
     with suppress(InputError), open_foreign(source, _KIND) as database:
-        for session in find_sessions(database):
-            for process in session.processes:
-                return Run(str(source), (source,), process.job), process.span
-    return Run(str(source), (source,)), None
+        return any(session.has_rows("pmc_event") for session in find_sessions(database))
+    return False
+
+
+def _first_process(source: Source) -> Process | None:
+    with suppress(InputError), open_foreign(source, _KIND) as database:
+        return next((process for session in find_sessions(database) for process in session.processes), None)
+    return None

@@ -9,14 +9,15 @@ from typing import Any
 
 import pyarrow as pa
 
-from rocprof_py.model.columns import to_numpy
+from rocprof_py.model.columns import Integers, to_numpy
 from rocprof_py.model.sink import Sink
 from rocprof_py.readers.dispatches import add_counters, as_kernels
 from rocprof_py.readers.jobs import rank_in_path
 from rocprof_py.readers.lookups import OpIndex, map_distinct, map_to_text, pick
 from rocprof_py.readers.rocpd.arguments import Arguments
-from rocprof_py.readers.rocpd.sessions import Session, json_object
+from rocprof_py.readers.rocpd.sessions import Process, Session, json_object
 from rocprof_py.readers.rocprofv3.agents import Agents
+from rocprof_py.readers.rocprofv3.passes import Passes
 from rocprof_py.readers.rocprofv3.vocabulary import add_copies, add_host_records, is_free
 from rocprof_py.readers.source import Source
 
@@ -60,34 +61,35 @@ _COMMON = ("process_id", "tid", "begin_ns", "end_ns", "correlation_id")
 _ById = Mapping[int | None, Mapping[str, Any]]
 
 
-def read_session(session: Session, source: Source, sink: Sink) -> None:
-    reader = _SessionReader(session, source, sink)
-    for table, sql in (("region", _REGIONS), ("sample", _SAMPLES)):
-        if session.has_rows(table):
-            reader.read_host_records(sql)
-    for table, read in (
-        ("memory_allocate", reader.read_allocations),
-        ("memory_copy", reader.read_copies),
-        ("kernel_dispatch", reader.read_kernels),
-        ("pmc_event", reader.read_counters),
-    ):
-        if session.has_rows(table):
-            read()
-
-
-class _SessionReader:
-    def __init__(self, session: Session, source: Source, sink: Sink) -> None:
+class SessionReader:
+    def __init__(self, session: Session, place: int, source: Source, passes: Passes, sink: Sink) -> None:
+        """`place` is that of the session in its file."""
         self._session = session
         self._source = source
+        self._passes = passes
         self._sink = sink
         self._strings = session.rows_by_id("string", "string")
         self._threads = session.rows_by_id("info_thread", "tid")
         self._kernels_by_event = OpIndex()
         self._agents = _agents(session)
-        self._process_ids: dict[int | None, int] = {}
-        self._add_processes()
+        self._process_ids: dict[int | None, int] = {
+            process.key: passes.process_id((place, index), partial(self._add_process, process))
+            for index, process in enumerate(session.processes)
+        }
 
-    def read_host_records(self, sql: str) -> None:
+    def read(self) -> None:
+        traced = {
+            "region": partial(self._read_host_records, _REGIONS),
+            "sample": partial(self._read_host_records, _SAMPLES),
+            "memory_allocate": self._read_allocations,
+            "memory_copy": self._read_copies,
+        }
+        counted = {"kernel_dispatch": self._read_kernels, "pmc_event": self._read_counters}
+        for table, read in (counted if self._passes.number else traced | counted).items():
+            if self._session.has_rows(table):
+                read()
+
+    def _read_host_records(self, sql: str) -> None:
         arguments = Arguments(self._session)
         for rows in map(self._with_owners, self._session.batches(sql)):
             records = {
@@ -99,7 +101,7 @@ class _SessionReader:
             }
             add_host_records(pa.table(records), self._sink)
 
-    def read_allocations(self) -> None:
+    def _read_allocations(self) -> None:
         for rows in map(self._with_owners, self._session.batches(_ALLOCATIONS)):
             self._sink.add_memory_events(
                 {
@@ -112,13 +114,13 @@ class _SessionReader:
         for rows in map(self._with_owners, self._session.batches(_SCRATCH)):
             add_host_records(rows, self._sink)
 
-    def read_copies(self) -> None:
+    def _read_copies(self) -> None:
         for rows in map(self._with_owners, self._session.batches(_COPIES)):
             columns = pick(rows, *_COMMON, "bytes", "stream", "src_address", "dst_address")
             src_gpu, dst_gpu = (self._agents.gpus(rows[f"{end}_agent_id"]) for end in ("src", "dst"))
             add_copies({**columns, "name": self._texts(rows["name_id"])}, src_gpu, dst_gpu, self._sink)
 
-    def read_kernels(self) -> None:
+    def _read_kernels(self) -> None:
         columns = ", ".join(("display_name", "kernel_name", *_REGISTERS.values()))
         symbols = self._session.rows_by_id("info_kernel_symbol", columns)
         has_counters = self._session.has_rows("pmc_event")
@@ -129,17 +131,21 @@ class _SessionReader:
                 kernels = kernels.append_column(name, counts)
             kernels = kernels.append_column("gpu", self._agents.gpus(rows["agent_id"]))
             names = map_to_text(rows["kernel_id"], partial(_kernel_name, symbols))
-            first_id = self._sink.add_ops(as_kernels(kernels.append_column("name", names)))
+            kernels = kernels.append_column("name", names)
+            if self._passes.count > 1:
+                ids: Integers | int = self._passes.dispatches.ids_of(kernels)
+            else:
+                ids = self._sink.add_ops(as_kernels(kernels))
             if has_counters:
-                self._kernels_by_event.add(to_numpy(rows["event_id"]), first_id)
+                self._kernels_by_event.add(to_numpy(rows["event_id"]), ids)
 
-    def read_counters(self) -> None:
+    def _read_counters(self) -> None:
         counters = self._session.rows_by_id("info_pmc", "name, expression, description")
         used: set[int | None] = set()
         for rows in self._session.batches(_COUNTERS):
             op_ids = self._kernels_by_event.find(to_numpy(rows["event_id"]))
             names = map_to_text(rows["pmc_id"], partial(_cell, counters, "name"))
-            add_counters(self._sink, op_ids, names, rows["value"], 0)
+            add_counters(self._sink, op_ids, names, rows["value"], self._passes.number)
             used.update(rows["pmc_id"].unique().to_pylist())
             message = "counter values that belong to no kernel are left out"
             orphans = int((op_ids < 0).sum())
@@ -149,20 +155,20 @@ class _SessionReader:
                 name, expression=row["expression"] or None, description=row["description"]
             )
 
-    def _add_processes(self) -> None:
-        for process in self._session.processes:
-            process_id = self._process_ids[process.key] = self._sink.process(
-                process.pid,
-                host=process.host,
-                rank=rank_in_path(self._source.path) if process.rank is None else process.rank,
-                instance=self._session.guid,
-                command=process.command,
-                parent_pid=process.parent_pid,
-                world_size=process.world_size,
-            )
-            self._agents.deliver(self._sink, process_id)
-            if process.command:
-                self._sink.set_meta("command", process.command)
+    def _add_process(self, process: Process) -> int:
+        process_id = self._sink.process(
+            process.pid,
+            host=process.host,
+            rank=rank_in_path(self._source.path) if process.rank is None else process.rank,
+            instance=self._session.guid,
+            command=process.command,
+            parent_pid=process.parent_pid,
+            world_size=process.world_size,
+        )
+        self._agents.deliver(self._sink, process_id)
+        if process.command:
+            self._sink.set_meta("command", process.command)
+        return process_id
 
     def _with_owners(self, rows: pa.Table) -> pa.Table:
         """A record's pid and tid are keys into the tables of processes and threads."""

@@ -15,6 +15,7 @@ from rocprof_py.readers.tabular import Header, find_header, first_rows, integer,
 _JOINED_PASSES = "pmc_perf.csv"
 _SYSTEM_KEYS = ("workload_name", "hostname", "gpu_arch")
 _ROOFLINE_KEYS = ("device", "hbmbw", "l2bw")
+_KNOWN = KNOWN_KEYS.union(_SYSTEM_KEYS, _ROOFLINE_KEYS)
 _SYSTEM = {
     **{name: text(name) for name in ("command", "hostname", "gpu_model", "gpu_arch")},
     **{name: integer(name) for name in ("cu_per_gpu", "simd_per_cu", "se_per_gpu", "wave_size", "num_xcd")},
@@ -38,7 +39,7 @@ class ComputeReader(Reader):
         if not has_kernel_rows(header):
             return header.has(*_SYSTEM_KEYS)
         is_like_rocprofv2 = header.has("pid") and not header.has("dispatchns")
-        return not is_like_rocprofv2 or any(source.path.parent.glob("pmc_perf*.csv*"))
+        return not is_like_rocprofv2 or _is_in_workload(source)
 
     def runs(self, sources: Sequence[Source]) -> list[Run]:
         by_folder: dict[Path, list[Source]] = defaultdict(list)
@@ -67,8 +68,13 @@ class ComputeReader(Reader):
             _describe_system(system, sink)
 
 
+def _is_in_workload(source: Source) -> bool:
+    names = (_JOINED_PASSES, f"{_JOINED_PASSES}.gz", "pmc_perf_0.csv", "pmc_perf_0.csv.gz")
+    return source.name.startswith("pmc_perf") or any(source.path.with_name(name).exists() for name in names)
+
+
 def _header(source: Source) -> Header | None:
-    return find_header(source, {*KNOWN_KEYS, *_SYSTEM_KEYS, *_ROOFLINE_KEYS})
+    return find_header(source, _KNOWN)
 
 
 def _read_passes(files: list[tuple[Source, Header]], kernels: KernelRows) -> None:

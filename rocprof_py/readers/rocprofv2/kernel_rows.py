@@ -35,7 +35,7 @@ _KERNEL = {
     "wave_size": integer("wave_size"),
 }
 _OTHER = {"pid": integer("pid"), "counter": text("counter_name"), "count": number("counter_value")}
-KNOWN_KEYS = {key for column in (_KERNEL | _OTHER).values() for key in column.keys}
+KNOWN_KEYS = frozenset(key for column in (_KERNEL | _OTHER).values() for key in column.keys)
 _NOT_COUNTERS = KNOWN_KEYS | {
     "sig",
     "obj",

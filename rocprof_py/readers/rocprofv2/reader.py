@@ -14,7 +14,7 @@ from rocprof_py.model.batches import MarkerOperation, OpKind
 from rocprof_py.model.columns import as_text
 from rocprof_py.model.sink import Sink
 from rocprof_py.readers.base import Reader, Run
-from rocprof_py.readers.jobs import rank_in_path, with_jobs
+from rocprof_py.readers.jobs import rank_in_path
 from rocprof_py.readers.lookups import map_distinct, map_to_text, pick
 from rocprof_py.readers.op_labels import kind_of_label
 from rocprof_py.readers.rocprofv2.kernel_rows import KNOWN_KEYS, KernelRows, counter_columns
@@ -56,7 +56,7 @@ class Rocprofv2Reader(Reader):
         for source in sources:
             named = _FILE_NAME.fullmatch(source.name)
             sets[source.path.with_name(f"*_{named[1]}.csv") if named else source.path].append(source)
-        return with_jobs((Run(str(label), tuple(found)), None) for label, found in sets.items())
+        return [Run(str(label), tuple(found)) for label, found in sets.items()]
 
     def read(self, run: Run, sink: Sink) -> None:
         files = [(source, *found) for source in run.sources if (found := _identify(source))]

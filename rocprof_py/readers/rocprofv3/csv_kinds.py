@@ -29,9 +29,8 @@ class CsvFile(NamedTuple):
 
 _SUMMARY = ("name", "calls", "totaldurationns", "stddev")
 _PC_SAMPLES = ("sample_timestamp", "exec_mask", "instruction")
-_KNOWN = {*_SUMMARY, *_PC_SAMPLES, "kernel_name", "end_timestamp", "correlation_id", "simd_count"}.union(
-    *(kind.value for kind in Kind)
-)
+_COMMON = ("kernel_name", "end_timestamp", "correlation_id", "simd_count")
+_KNOWN = frozenset().union(_SUMMARY, _PC_SAMPLES, _COMMON, *(kind.value for kind in Kind))
 _TEXT_SUMMARY = re.compile(rb"\s*ROCPROFV3 .*SUMMARY:")
 _USE_RECORDS = "give the *_trace.csv, *_counter_collection.csv or *_results file of the same run"
 

@@ -13,12 +13,14 @@ from rocprof_py.readers.jobs import rank_in_path
 from rocprof_py.readers.lookups import map_distinct, pick
 from rocprof_py.readers.rocprofv3.agents import PROPERTIES, CsvAgents
 from rocprof_py.readers.rocprofv3.csv_kinds import CsvFile, Kind, identify
-from rocprof_py.readers.rocprofv3.csv_runs import group_runs, pass_of, prefix_of
+from rocprof_py.readers.rocprofv3.csv_runs import group_runs, prefix_of
+from rocprof_py.readers.rocprofv3.passes import note_later_pass, pass_of, report_further_kernels
 from rocprof_py.readers.rocprofv3.vocabulary import add_copies, add_host_records, is_free
 from rocprof_py.readers.source import Source
 from rocprof_py.readers.tabular import Column, first_rows, integer, number, read_batches, text, time
 
-_OWNER = {"guid": text("guid"), "pid": integer("process_id")}
+# `rocpd convert` calls the guid Pid in its file of counters.
+_OWNER = {"guid": text("guid", "pid"), "pid": integer("process_id")}
 _RECORD = {
     "begin_ns": time("start_timestamp"),
     "end_ns": time("end_timestamp"),
@@ -89,8 +91,8 @@ def _identified(sources: Sequence[Source]) -> list[CsvFile]:
 class _RunReader:
     def __init__(self, files: list[CsvFile], sink: Sink) -> None:
         self._sink = sink
-        self._passes = sorted({pass_of(file) or 0 for file in files})
-        self._files = sorted(files, key=lambda file: (pass_of(file) or 0, list(Kind).index(file.kind)))
+        self._passes = sorted({pass_of(file.source) for file in files})
+        self._files = sorted(files, key=lambda file: (pass_of(file.source), list(Kind).index(file.kind)))
         self._agents = CsvAgents()
         self._processes = _Processes([file for file in self._files if not self._is_later_pass(file)], sink)
         # ROCm 6.2.0 has no dispatch ids among its kernels.
@@ -115,8 +117,7 @@ class _RunReader:
             if file.kind is Kind.COUNTERS:
                 self._read_counters(file)
             elif self._is_later_pass(file) and file.kind is not Kind.AGENTS:
-                message = "the trace of the first pass is stored; later passes give only their counters"
-                self._sink.diagnostics.add("unread_records", "info", message, source=file.source)
+                note_later_pass(file.source, self._sink)
         for process_id in self._processes.ids():
             self._agents.deliver(self._sink, process_id)
 
@@ -150,12 +151,10 @@ class _RunReader:
         required = ("name", "dispatch_index", "count")
         for rows in self._batches(file, {**_KERNEL, **_COUNTER}, required):
             op_ids = self._dispatches.ids_of(self._kernels(rows))
-            number = self._passes.index(pass_of(file) or 0)
+            number = self._passes.index(pass_of(file.source))
             add_counters(self._sink, op_ids, rows["counter"], rows["count"], number)
         if self._is_later_pass(file):
-            message = "this pass ran kernels that the first did not; they are stored as further kernels"
-            extra = self._dispatches.added - known
-            self._sink.diagnostics.add("passes_differ", "warning", message, count=extra, source=file.source)
+            report_further_kernels(self._dispatches.added - known, file.source, self._sink)
 
     def _kernels(self, rows: pa.Table) -> pa.Table:
         kept = rows.select([name for name in ("process_id", *_KERNEL) if name != "agent"])
@@ -171,7 +170,7 @@ class _RunReader:
         return [file for file in self._files if file.kind is kind and not self._is_later_pass(file)]
 
     def _is_later_pass(self, file: CsvFile) -> bool:
-        return (pass_of(file) or 0) != self._passes[0]
+        return pass_of(file.source) != self._passes[0]
 
 
 class _Processes:
@@ -180,15 +179,15 @@ class _Processes:
     def __init__(self, files: list[CsvFile], sink: Sink) -> None:
         self._sink = sink
         self._ids: dict[tuple[str | None, int | None], int] = {}
-        path, prefix = files[0].source.path.absolute(), prefix_of(files[0]) or ""
+        path, prefix = files[0].source.path.absolute(), prefix_of(files[0].source) or ""
         has_default_name = prefix.isdecimal() and len(prefix) < 10  # HOST/PID_KIND.csv
-        self._host = path.parent.name if has_default_name and pass_of(files[0]) is None else None
+        self._host = path.parent.name if has_default_name and not pass_of(files[0].source) else None
         self._rank = rank_in_path(path)
         self._pids: dict[str | None, int] = {}
-        for file in files:
+        for file in (file for file in files if file.header.has("process_id")):
             self._learn_pids(first_rows(file.source, file.header, _OWNER))
-        if has_default_name:
-            self._pids.setdefault(None, int(prefix))
+        if has_default_name and not self._pids:
+            self._pids[None] = int(prefix)
 
     def of(self, rows: pa.Table, is_later_pass: bool) -> pa.Array:
         """`rocpd convert` puts many processes in one file, each with its guid."""
@@ -196,7 +195,7 @@ class _Processes:
             self._learn_pids(rows)
             return map_distinct(rows["guid"], lambda guid: self._id(guid, self._pids.get(guid)))
         pids = pa.nulls(rows.num_rows, pa.int64()) if is_later_pass else rows["pid"]
-        return map_distinct(pids, lambda pid: self._id(None, self._pids.get(None) if pid is None else pid))
+        return map_distinct(pids, self._id_without_guid)
 
     def ids(self) -> list[int]:
         return list(self._ids.values())
@@ -206,6 +205,10 @@ class _Processes:
         pairs = pairs.filter(pc.is_valid(pairs["pid"])).group_by(["guid", "pid"], use_threads=False)
         for pair in pairs.aggregate([]).to_pylist():
             self._pids.setdefault(pair["guid"], pair["pid"])
+
+    def _id_without_guid(self, pid: int | None) -> int:
+        guid = next(iter(self._pids)) if len(self._pids) == 1 else None
+        return self._id(guid, self._pids.get(guid) if pid is None else pid)
 
     def _id(self, guid: str | None, pid: int | None) -> int:
         if (guid, pid) not in self._ids:

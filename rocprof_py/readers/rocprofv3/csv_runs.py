@@ -1,101 +1,85 @@
 """Groups rocprofv3's CSV files, DIR/[pmc_N/][HOST/]PREFIX_KIND.csv, into runs."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
-
-import pyarrow.compute as pc
 
 from rocprof_py.readers.base import Run
 from rocprof_py.readers.jobs import Span, with_jobs
 from rocprof_py.readers.rocprofv3.csv_kinds import CsvFile, Kind
-from rocprof_py.readers.tabular import first_rows, time
+from rocprof_py.readers.rocprofv3.passes import join_passes, pass_of
+from rocprof_py.readers.source import Source
+from rocprof_py.readers.tabular import outer_values
 
 _SUFFIX = re.compile(
     r"(?i)_?((hip|hsa|marker|rccl|rocdecode|rocjpeg|ompt)_api_trace|regions_trace|counter_collection(_trace)?"
     r"|(kernel|memory_copy|memory_allocation|scratch_memory)_trace|agent_info)\.csv$"
 )
-_PASS_FOLDER = re.compile(r"(?:pmc|pass)_(\d{1,9})")
-_TAIL_BYTES = 64 << 10
 
 
-def prefix_of(file: CsvFile) -> str | None:
+def prefix_of(source: Source) -> str | None:
     """None for a file that was renamed."""
-    suffix = _SUFFIX.search(file.source.name)
-    return file.source.name[: suffix.start()] if suffix else None
-
-
-def pass_of(file: CsvFile) -> int | None:
-    found = filter(None, map(_PASS_FOLDER.fullmatch, file.source.path.parent.parts[-2:]))
-    return next((int(folder[1]) for folder in found), None)
+    suffix = _SUFFIX.search(source.name)
+    return source.name[: suffix.start()] if suffix else None
 
 
 def group_runs(files: Sequence[CsvFile]) -> list[Run]:
+    file_of = {file.source: file for file in files}
     sets = _sets(files)
     with_records = {label: found for label, found in sets.items() if _kinds(found) != {Kind.AGENTS}}
-    joined = _join_passes(with_records or sets)
-    return with_jobs(
-        (Run(str(label), tuple(file.source for file in found)), _span(found) if len(joined) > 1 else None)
-        for label, found in joined.items()
-    )
+    processes = {label: [file.source for file in found] for label, found in (with_records or sets).items()}
+    joined = join_passes(processes, lambda source: file_of[source].kind is Kind.COUNTERS)
+    runs = [
+        Run(str(label), tuple(sources), recording=_recording(sources[0])) for label, sources in joined.items()
+    ]
+    return with_jobs(runs, partial(_span, file_of))
+
+
+def _recording(source: Source) -> Path | None:
+    prefix = prefix_of(source)
+    return source.path.parent / prefix if prefix else None
 
 
 def _sets(files: Sequence[CsvFile]) -> dict[Path, list[CsvFile]]:
-    """The files of each process."""
-    sets: dict[Path, list[CsvFile]] = defaultdict(list)
+    """The files of each process, under a name by which a shell finds them."""
+    by_prefix: dict[tuple[Path, str], list[CsvFile]] = defaultdict(list)
     renamed: dict[Path, list[CsvFile]] = defaultdict(list)
     for file in files:
-        folder, prefix = file.source.path.parent, prefix_of(file)
-        if prefix is None:
-            renamed[folder].append(file)
-        else:
-            sets[folder / f"{prefix}_*.csv" if prefix else folder].append(file)
+        folder, prefix = file.source.path.parent, prefix_of(file.source)
+        (renamed[folder] if prefix is None else by_prefix[folder, prefix]).append(file)
+    # The prefix `decode` also begins `decode_stall`.
+    beginnings = Counter(
+        (folder, prefix[: found.start()])
+        for folder, prefix in by_prefix
+        for found in re.finditer("_", prefix)
+    )
+    sets = {_label(*key, found, beginnings[key] > 0): found for key, found in by_prefix.items()}
     for folder, found in renamed.items():
         if len(_kinds(found)) == len(found) and not _kinds(found) & _kinds(sets.get(folder, ())):
-            sets[folder] += found
+            sets.setdefault(folder, []).extend(found)
         else:
             sets.update({file.source.path: [file] for file in found})
     return sets
 
 
-def _join_passes(sets: dict[Path, list[CsvFile]]) -> dict[Path, list[CsvFile]]:
-    """Each pass runs the program again, under other pids: its processes are paired in the order of those."""
-    joined: dict[Path, list[CsvFile]] = {}
-    passes: dict[Path, dict[int, list[Path]]] = defaultdict(lambda: defaultdict(list))
-    for label in sorted(sets, key=lambda path: (len(path.name), path.name)):
-        number = pass_of(sets[label][0])
-        if number is not None and Kind.COUNTERS in _kinds(sets[label]):
-            parts = sets[label][0].source.path.parent.parts
-            passes[Path(*(_PASS_FOLDER.sub("pmc_*", part) for part in parts))][number].append(label)
-        else:
-            joined[label] = sets[label]
-    for by_number in passes.values():
-        ordered = [labels for _, labels in sorted(by_number.items())]
-        can_pair = len({len(labels) for labels in ordered}) == 1
-        for group in zip(*ordered, strict=True) if can_pair else ([x] for labels in ordered for x in labels):
-            joined[group[0]] = [file for label in group for file in sets[label]]
-    return joined
+def _label(folder: Path, prefix: str, files: Sequence[CsvFile], begins_another: bool) -> Path:
+    if not prefix:
+        return folder
+    if len(files) == 1:
+        return files[0].source.path
+    endings = ",".join(file.source.path.name.removeprefix(prefix) for file in files)
+    return folder / (f"{prefix}{{{endings}}}" if begins_another else f"{prefix}_*.csv")
 
 
 def _kinds(files: Iterable[CsvFile]) -> set[Kind]:
     return {file.kind for file in files}
 
 
-def _span(files: Sequence[CsvFile]) -> Span | None:
+def _span(file_of: Mapping[Source, CsvFile], run: Run) -> Span | None:
     """When the process ran, judged by the first and last rows of its files."""
-    times = []
-    for file in files:
-        if pass_of(file) == pass_of(files[0]):
-            rows = first_rows(file.source, file.header, {"time": time("start_timestamp")}, _tail(file))
-            times += pc.min_max(rows["time"]).as_py().values()
-    known = list(filter(None, times))
-    return (min(known), max(known)) if known else None
-
-
-def _tail(file: CsvFile) -> bytes:
-    """The last lines. Of a compressed file these are noise, which yields no rows."""
-    with file.source.path.open("rb") as stream:
-        size = stream.seek(0, 2)
-        stream.seek(max(0, size - _TAIL_BYTES))
-        return stream.read().partition(b"\n")[2] if size > _TAIL_BYTES else b""
+    first_pass = (source for source in run.sources if pass_of(source) == pass_of(run.sources[0]))
+    cells = (outer_values(source, file_of[source].header, "start_timestamp") for source in first_pass)
+    times = [int(cell) for found in cells for cell in found if re.fullmatch(r"[1-9][0-9]{0,18}", cell)]
+    return (min(times), max(times)) if times else None

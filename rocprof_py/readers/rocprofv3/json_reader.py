@@ -9,30 +9,39 @@ from rocprof_py.readers.jobs import Span, with_jobs
 from rocprof_py.readers.jsonstream import CutJson, JsonCursor, MalformedJson, report_early_end
 from rocprof_py.readers.rocprofv3.json_records import RecordReader
 from rocprof_py.readers.rocprofv3.json_tables import ProcessTables
+from rocprof_py.readers.rocprofv3.passes import Passes, runs_of_results
 from rocprof_py.readers.source import Source
 
 _ROOT = "rocprofiler-sdk-tool"
 _START = re.compile(rb'\s*\{\s*"rocprofiler-sdk-tool"\s*:')
 _TIMES = re.compile(rb'"(?:init|fini)_time"\s*:\s*(\d{1,19})')
+_NO_COUNTERS = re.compile(rb'"counter_collection"\s*:\s*false')
 _RECORD_SECTIONS = ("buffer_records", "callback_records")
 
 
 class Rocprofv3JsonReader(Reader):
     name = "rocprofv3-json"
-    priority = 1
+    priority = 2
 
     def recognises(self, source: Source) -> bool:
         return _START.match(source.text_head) is not None
 
     def runs(self, sources: Sequence[Source]) -> list[Run]:
-        return with_jobs((Run(str(source), (source,)), _span(source)) for source in sources)
+        return with_jobs(runs_of_results(sources, _may_have_counters), _span)
 
     def read(self, run: Run, sink: Sink) -> None:
-        _FileReader(run.sources[0], sink).read()
+        passes = Passes(sink, len(run.sources))
+        for source in run.sources:
+            with passes.reading(source):
+                _FileReader(source, passes, sink).read()
 
 
-def _span(source: Source) -> Span | None:
-    times = [int(found) for found in _TIMES.findall(source.text_head)]
+def _may_have_counters(source: Source) -> bool:
+    return not _NO_COUNTERS.search(source.text_head)
+
+
+def _span(run: Run) -> Span | None:
+    times = [int(found) for found in _TIMES.findall(run.sources[0].text_head)]
     return (min(times), max(times)) if times else None
 
 
@@ -43,8 +52,9 @@ class _FileReader:
     to, and every record of a file whose keys were sorted.
     """
 
-    def __init__(self, source: Source, sink: Sink) -> None:
+    def __init__(self, source: Source, passes: Passes, sink: Sink) -> None:
         self._source = source
+        self._passes = passes
         self._sink = sink
         self._processes: list[RecordReader] = []
         self._postponed: set[tuple[int, str]] = set()
@@ -73,11 +83,13 @@ class _FileReader:
 
     def _read_process(self, cursor: JsonCursor, index: int) -> None:
         tables = ProcessTables()
-        records = RecordReader(self._source, tables, self._sink)
+        records = RecordReader(self._source, tables, self._passes, index, self._sink)
         self._processes.append(records)
         for key in cursor.members():
             if key not in _RECORD_SECTIONS:
                 tables.read(key, cursor)
+            elif key == "buffer_records" and self._passes.number:
+                cursor.skip()
             elif key == "buffer_records" and tables.are_complete:
                 records.read_section(cursor)
             elif self._skip_section(cursor, (index, key)):

@@ -10,11 +10,12 @@ import pyarrow.compute as pc
 from rocprof_py.model.columns import to_arrow, to_numpy, whole
 from rocprof_py.model.sink import Sink
 from rocprof_py.readers.argument_text import argument_lists
-from rocprof_py.readers.dispatches import Dispatches, add_counters, as_kernels
+from rocprof_py.readers.dispatches import add_counters, as_kernels
 from rocprof_py.readers.jobs import rank_in_path
 from rocprof_py.readers.jsonstream import Field, JsonCursor, Kind
 from rocprof_py.readers.lookups import map_distinct, map_to_text, pick
 from rocprof_py.readers.rocprofv3.json_tables import ProcessTables
+from rocprof_py.readers.rocprofv3.passes import Passes
 from rocprof_py.readers.rocprofv3.vocabulary import add_copies, add_host_records, is_free
 from rocprof_py.readers.source import Source
 
@@ -58,13 +59,16 @@ _OPERATIONS_PER_KIND = 1 << 20
 
 
 class RecordReader:
-    def __init__(self, source: Source, tables: ProcessTables, sink: Sink) -> None:
+    def __init__(self, source: Source, tables: ProcessTables, passes: Passes, index: int, sink: Sink) -> None:
+        """`index` is the place of the process in its file."""
         self.count = 0
-        self.expects_counters = False
+        self.expects_counters = passes.count > 1
         self._source = source
         self._tables = tables
+        self._passes = passes
+        self._index = index
         self._sink = sink
-        self._dispatches = Dispatches(sink)
+        self._dispatches = passes.dispatches
         self._defined: set[str] = set()
 
     def read_section(self, cursor: JsonCursor) -> None:
@@ -89,6 +93,9 @@ class RecordReader:
 
     @cached_property
     def _process_id(self) -> int:
+        return self._passes.process_id(self._index, self._add_process)
+
+    def _add_process(self) -> int:
         tables, rank = self._tables, rank_in_path(self._source.path)
         process_id = self._sink.process(tables.pid, host=tables.host, rank=rank, command=tables.command)
         tables.agents.deliver(self._sink, process_id)
@@ -141,7 +148,7 @@ class RecordReader:
         values = pa.table({"op": op_ids[rows], "id": ids.values, "value": _reals(counts.values)})
         sums = values.group_by(["op", "id"], use_threads=False).aggregate([("value", "sum")])
         names = map_to_text(sums["id"], self._counter_name)
-        add_counters(self._sink, to_numpy(sums["op"]), names, sums["value_sum"], 0)
+        add_counters(self._sink, to_numpy(sums["op"]), names, sums["value_sum"], self._passes.number)
 
     def _leave_out(self, key: str, records: pa.Table) -> None:
         message = f"{key} records have no place in the database and are left out"

@@ -1,11 +1,9 @@
 """The SQLite files of rocmProfileData's tracer, schemas 2 and 3. They share only a prefix with rocpd."""
 
-from collections.abc import Sequence
-
 from rocprof_py.model.sink import Sink
 from rocprof_py.readers.base import Reader, Run
 from rocprof_py.readers.foreign_database import has_table, open_foreign, refuse_newer
-from rocprof_py.readers.jobs import rank_in_path, with_jobs
+from rocprof_py.readers.jobs import rank_in_path
 from rocprof_py.readers.rpd.calls import read_calls
 from rocprof_py.readers.rpd.file import RpdFile
 from rocprof_py.readers.rpd.ops import read_ops
@@ -19,9 +17,6 @@ class RpdReader(Reader):
 
     def recognises(self, source: Source) -> bool:
         return has_table(source, "rocpd_(op|api|api_ops|kernelcodeobject)")
-
-    def runs(self, sources: Sequence[Source]) -> list[Run]:
-        return with_jobs((run, None) for run in super().runs(sources))
 
     def read(self, run: Run, sink: Sink) -> None:
         source = run.sources[0]

@@ -3,6 +3,7 @@
 from rocprof_py.readers.tabular.batches import first_rows, read_batches
 from rocprof_py.readers.tabular.columns import Column, integer, number, text, time
 from rocprof_py.readers.tabular.header import Header, find_header
+from rocprof_py.readers.tabular.peeking import outer_values
 
 __all__ = [
     "Column",
@@ -11,6 +12,7 @@ __all__ = [
     "first_rows",
     "integer",
     "number",
+    "outer_values",
     "read_batches",
     "text",
     "time",

@@ -35,13 +35,13 @@ def read_batches(
         yield from _Table(source, header, columns, sink.diagnostics).batches(stream)
 
 
-def first_rows(source: Source, header: Header, columns: Mapping[str, Column], more: bytes = b"") -> pa.Table:
-    """The rows in the head of a file, then those in `more`, for a look before it is read."""
+def first_rows(source: Source, header: Header, columns: Mapping[str, Column]) -> pa.Table:
+    """The rows in the head of a file, for a look before it is read."""
     head = source.text_head
     if len(head) > 1 << 15:
         head = head[: max(head.rfind(b"\n"), head.rfind(b"\r")) + 1]
     table = _Table(source, header, columns, Diagnostics())
-    batches = list(table.batches(io.BytesIO(head + more)))
+    batches = list(table.batches(io.BytesIO(head)))
     return pa.concat_tables(batches, promote_options="permissive") if batches else table.empty()
 
 
