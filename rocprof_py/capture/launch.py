@@ -71,12 +71,21 @@ def run_pass(
     extra_environment: Mapping[str, str] | None = None,
     on_start: Callable[[int], None] | None = None,
 ) -> AppExit:
-    """Run the command to its end, tracing it and its children into the folder `spool`.
-
-    It keeps our standard streams and inherited files. Children that it leaves behind are not waited for.
-    """
+    """Run the command to its end, tracing it and its children into the folder `spool`."""
     spool.mkdir(parents=True, exist_ok=True)
     environment = tracing_environment(spool, options, extra_environment)
+    return run_program(
+        command, environment, on_start, lambda app: _wait(app, spool, options.flush_interval_ns)
+    )
+
+
+def run_program(
+    command: Sequence[str],
+    environment: Mapping[str, str] | None = None,
+    on_start: Callable[[int], None] | None = None,
+    wait: "Callable[[subprocess.Popen[bytes]], int]" = subprocess.Popen.wait,
+) -> AppExit:
+    """It keeps our standard streams and inherited files. Children left behind are not waited for."""
     started: list[subprocess.Popen[bytes]] = []
     early_signals: list[int] = []
 
@@ -97,4 +106,4 @@ def run_pass(
             app.send_signal(number)
         if on_start:
             on_start(app.pid)
-        return AppExit(app.pid, _wait(app, spool, options.flush_interval_ns))
+        return AppExit(app.pid, wait(app))

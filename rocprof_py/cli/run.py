@@ -6,7 +6,7 @@ import os
 import shutil
 from typing import TYPE_CHECKING
 
-from rocprof_py.cli import capture_options, counter_options, rocprof_flags
+from rocprof_py.cli import backend, capture_options, counter_options, rocprof_flags
 from rocprof_py.cli.common import add_output_arguments, progress_bar, say
 from rocprof_py.errors import RocprofError, UsageError
 
@@ -22,6 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--stats", action="store_true", help="write the statistics files, whatever --format says"
     )
     parser.add_argument("--open", action="store_true", help="then show the timeline in ui.perfetto.dev")
+    backend.add_arguments(parser)
     capture_options.add_arguments(parser)
     counter_options.add_arguments(parser)
     rocprof_flags.add_rocprof_options(parser)
@@ -54,6 +55,23 @@ def _output_name(arguments: argparse.Namespace) -> str:
     return f"{arguments.input.stem}.db" if named_by_input else "results"
 
 
+def _record(arguments: argparse.Namespace, command: list[str]) -> "Capture":
+    from rocprof_py.capture.profiling import capture
+
+    if arguments.backend == "rocprofv3":
+        recording = backend.rocprofv3_recording(arguments, command)
+        return recording.run(_output_name(arguments), arguments.spool_folder, arguments.temporary_folder)
+    plan = counter_options.plan_from_arguments(arguments)
+    return capture(
+        command,
+        _output_name(arguments),
+        capture_options.options_from(arguments, plan.traced_functions),
+        spool_folder=arguments.spool_folder,
+        temporary_folder=arguments.temporary_folder,
+        passes=lambda spool: plan.prepare(spool, virtual_gpu=arguments.virtual_gpu),
+    )
+
+
 def _convert(captured: "Capture", arguments: argparse.Namespace, formats: list[str]) -> None:
     from rocprof_py.reports.summary import print_summary
 
@@ -78,26 +96,17 @@ def run(arguments: argparse.Namespace) -> int:
     rocprof_flags.print_notes(arguments)
     if arguments.merge_traces:
         return rocprof_flags.merge_traces(arguments, words)
-    if counter_options.answer_without_running(arguments):
+    if backend.answer_without_running(arguments, words) or counter_options.answer_without_running(arguments):
         return 0
 
     from rocprof_py.capture.launch import require_program
-    from rocprof_py.capture.profiling import capture
     from rocprof_py.exporters import check_formats
 
     command = rocprof_flags.app_command(arguments, words)
     _refuse_mistyped_command(command)
     require_program(command)
     formats = list(check_formats(arguments.format + ",csv" * arguments.stats))
-    plan = counter_options.plan_from_arguments(arguments)
-    captured = capture(
-        command,
-        _output_name(arguments),
-        capture_options.options_from(arguments, plan.traced_functions),
-        spool_folder=arguments.spool_folder,
-        temporary_folder=arguments.temporary_folder,
-        passes=lambda spool: plan.prepare(spool, virtual_gpu=arguments.virtual_gpu),
-    )
+    captured = _record(arguments, command)
     try:
         _convert(captured, arguments, formats)
     except RocprofError as error:

@@ -95,10 +95,8 @@ def _in_one_format_each(found: list[FoundRun]) -> list[FoundRun]:
         is_double = each.run.recording and best[each.run.recording].reader is not each.reader
         (doubles if is_double else kept).append(each)
     if doubles:
-        left_out, read = doubles[0].run, best[doubles[0].run.recording].run
-        warnings.warn(
-            f"reading {read.label}, and not {left_out.label}, its copy in another format", stacklevel=1
-        )
+        left_out, read = doubles[0].run.label, best[doubles[0].run.recording].run.label
+        warnings.warn(f"reading {read}, and not {left_out}, its copy in another format", stacklevel=1)
     return kept
 
 

@@ -1,0 +1,1 @@
+"""Records with AMD's rocprofv3 in place of our tracer."""
