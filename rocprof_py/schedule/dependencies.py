@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from rocprof_py.model.batches import OpKind
 from rocprof_py.model.columns import UNKNOWN, Integers, Mask, rows_by_value
 from rocprof_py.model.hip_functions import Role
 from rocprof_py.schedule.arrays import NONE, Lanes, number_keys, take
@@ -90,6 +91,9 @@ class Dependencies:
         previous_op = work.stream_lanes.previous(among=self.is_op)
         after = np.flatnonzero(self.is_op & (commands.begin < take(commands.end, previous_op, 0)))
         yield make_edges(Reason.STREAM, work.begin_of(previous_op[after]), work.begin_of(after))
+        # Some runtimes stamp a copy's begin when it is submitted, so its own work is what follows the overlap.
+        after = after[work.ops.kind[commands.op[after]] == OpKind.COPY]
+        yield make_edges(Reason.STREAM, work.end_of(previous_op[after]), work.end_of(after), presumed=True)
 
     def _find_records(self) -> Integers:
         """For each wait for an event, the last record of that event before it."""

@@ -3,7 +3,7 @@
 A graph has points in time, and edges that say "this point comes no earlier than that one plus a lag".
 A point happens its own delay after the last of its edges lets it go:
 
-    time(point) = max(time(source) + lag, over its edges) + delay(point)
+    time(point) = max(0, time(source) + lag over its edges) + delay(point)
 
 `calibrate` reads the delays off recorded times. `simulate` never sees those times.
 """

@@ -2,18 +2,28 @@
 
 import numpy as np
 
-from rocprof_py.model.columns import Integers, Mask, group_numbers
+from rocprof_py.model.columns import FOREVER, Integers, Mask, group_numbers
 from rocprof_py.model.hip_functions import Role
 from rocprof_py.schedule.arrays import NONE, Lanes, find_rows, inverse, select, take
 from rocprof_py.schedule.records import Calls
 
 
 def program_calls(calls: Calls, issuing_ids: Integers) -> Calls:
-    """Without the threads of HIP itself. These call only HSA, in answer to the others, and set no pace."""
-    if calls.is_hsa.all() or not calls.is_hsa.any():
+    """The calls that set the pace. Threads that never call HIP are the runtime's or a tool's, and follow."""
+    if calls.is_hip.all() or not calls.is_hip.any():
         return calls
-    of_program = ~calls.is_hsa | np.isin(calls.id, issuing_ids)
-    return select(calls, np.isin(calls.tid, np.unique(calls.tid[of_program])))
+    issues = np.isin(calls.id, issuing_ids)
+    on_program_thread = np.isin(calls.tid, np.unique(calls.tid[calls.is_hip | issues]))
+    return select(calls, on_program_thread & (calls.is_hip | issues | ~_wraps_hip(calls)))
+
+
+def _wraps_hip(calls: Calls) -> Mask:
+    """The calls with a HIP call inside, such as RCCL's. They would hide its launches and waits."""
+    order = np.lexsort((-calls.end, calls.begin, calls.tid))
+    next_hip = Lanes(group_numbers(calls.tid[order])).following(among=calls.is_hip[order])
+    end = calls.end[order]
+    wraps = (take(calls.begin[order], next_hip, FOREVER) < end) & (take(end, next_hip, FOREVER) <= end)
+    return wraps[inverse(order)]
 
 
 class Host:

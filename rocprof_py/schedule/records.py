@@ -36,7 +36,7 @@ class Calls:
     event: Integers
     role: Integers  # the value of a Role; OTHER if the call failed
     is_async: Mask
-    is_hsa: Mask
+    is_hip: Mask
 
 
 @dataclass
@@ -114,8 +114,8 @@ class Records:
         result = columns.pop("result")
         role[(result != 0) & (result != UNKNOWN)] = Role.OTHER.value
         is_async = each_call(lambda name: hip_function(name).is_async, np.bool_)
-        is_hsa = each_call(lambda name: name.startswith("hsa"), np.bool_)
-        return Calls(**columns, role=role, is_async=is_async, is_hsa=is_hsa)
+        is_hip = each_call(lambda name: name.startswith(("hip", "__hip")), np.bool_)
+        return Calls(**columns, role=role, is_async=is_async, is_hip=is_hip)
 
     def _read_ops(self, process_id: int) -> Ops:
         names = f"""

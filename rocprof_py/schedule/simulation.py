@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from rocprof_py.errors import InputError, UsageError
+from rocprof_py.errors import UsageError
 from rocprof_py.schedule.gaps import Gap, describe_gaps
 from rocprof_py.schedule.graph import graphs
 from rocprof_py.schedule.outcome import Outcome, Span, outcome_of
@@ -39,8 +39,6 @@ class Schedule:
         for graph in graphs(Records(trace.database), traced_queues):
             self._outcomes.append(outcome_of(graph, *predict(graph, queues, speedups)))
             self._gaps += graph.gaps
-        if not any(outcome.span for outcome in self._outcomes):
-            raise InputError("the trace has no call or op with usable times; `rocprof-py check` says why")
 
     def __iter__(self) -> Iterator[Record]:
         return in_time_order(self.trace.database, [(outcome, None) for outcome in self._outcomes])
@@ -52,6 +50,11 @@ class Schedule:
             for outcome in self._outcomes
             for queue, rows in rows_by_queue(outcome)
         }
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether the trace has no call or op with usable times."""
+        return not any(outcome.span for outcome in self._outcomes)
 
     @property
     def is_as_traced(self) -> bool:

@@ -51,6 +51,8 @@ def _compared(predicted: int, traced: int) -> str:
 
 
 def _title(schedule: Schedule) -> str:
+    if schedule.is_empty:
+        return "Nothing to schedule: the trace has no call or op with usable times"
     if schedule.is_as_traced:
         return f"Predicted run time as traced: {duration(schedule.run_ns)}; all times are exactly as recorded"
     return f"Predicted run time {schedule.description}: {_compared(schedule.run_ns, schedule.traced_run_ns)}"

@@ -10,12 +10,13 @@ import numpy as np
 from rocprof_py.errors import CheckFailed, UsageError
 from rocprof_py.model.batches import OpKind
 from rocprof_py.model.columns import UNKNOWN, Integers
-from rocprof_py.schedule.arrays import concatenate, number_keys, select
-from rocprof_py.schedule.engine import Reason, count_broken, simulate
+from rocprof_py.schedule.arrays import number_keys
+from rocprof_py.schedule.engine import count_broken, simulate
 from rocprof_py.schedule.graph import Graph
 from rocprof_py.schedule.names import compile_pattern, names_in_use
 from rocprof_py.schedule.placement import Placement, place_by_rule
 from rocprof_py.schedule.records import LATEST_TIME
+from rocprof_py.schedule.requeueing import edges_on_other_queues
 from rocprof_py.store.database import Database
 
 
@@ -63,9 +64,7 @@ def predict(graph: Graph, queues: int | None, speedups: list[Speedup]) -> tuple[
     if queues is not None:
         placement = place_by_rule(graph.work, queues)
         if not _shares_alike(placement, graph.placement):
-            fixed = select(edges, edges.reason != Reason.QUEUE)
-            edges = concatenate([fixed, *graph.rules.queue_edges(placement, graph.placement)])
-            del fixed
+            edges = edges_on_other_queues(graph, placement)
     times = simulate(edges, _delays_after(graph, speedups)).times
     if broken := count_broken(edges, times):
         raise CheckFailed(f"the schedule breaks {broken:,} dependencies; please report this trace")

@@ -133,11 +133,10 @@ EXPORT Status schedule_calibrate(const Edges* edges, const uint8_t* presumed, in
   return guarded([&] {
     const Order order(*edges);
     const std::vector<int64_t> deadlines = find_deadlines(order, times, presumed);
-    std::vector<int64_t> ready(edges->point_count, kUnknownTime);
+    std::vector<int64_t> ready(edges->point_count, 0);
     for (int32_t point : order.points()) {
-      const int64_t earliest = ready[point] == kUnknownTime ? 0 : ready[point];
-      if (times[point] == kUnknownTime) times[point] = earliest;
-      delays[point] = subtract(times[point], earliest);
+      if (times[point] == kUnknownTime) times[point] = ready[point];
+      delays[point] = subtract(times[point], ready[point]);
       order.for_edges_from(point, [&](int32_t edge, int32_t target) {
         contradicted[edge] = add(times[point], edges->lag[edge]) > deadlines[target];
         if (contradicted[edge] && presumed[edge]) return;
@@ -158,8 +157,8 @@ EXPORT Status schedule_simulate(const Edges* edges, const int64_t* delays, int64
       times[point] = add(times[point], delays[point]);
       order.for_edges_from(point, [&](int32_t edge, int32_t target) {
         const int64_t ready = add(times[point], edges->lag[edge]);
-        const bool wins_tie = ready == times[target] && edge < causes[target];
-        if (causes[target] == kNoEdge || ready > times[target] || wins_tie) {
+        const bool wins_tie = ready == times[target] && (causes[target] == kNoEdge || edge < causes[target]);
+        if (ready > times[target] || wins_tie) {
           times[target] = ready;
           causes[target] = edge;
         }
