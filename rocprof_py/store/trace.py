@@ -13,6 +13,9 @@ if TYPE_CHECKING:
     import pandas as pd
     import pyarrow as pa
 
+    from rocprof_py.notebook.embedded import EmbeddedTimeline
+    from rocprof_py.notebook.parquet import ParquetExport
+    from rocprof_py.notebook.plots import Plots
     from rocprof_py.store.filters import Filter
     from rocprof_py.timeline.export import Export
 
@@ -100,6 +103,33 @@ class Trace:
 
         return to_frame(self.database.table(sql, parameters))
 
+    @cached_property
+    def launches(self) -> "pd.DataFrame":
+        """Each kernel's time in its launch call, from that call's return to its start, and on the GPU."""
+        from rocprof_py.notebook.launches import LAUNCHES
+
+        return self.query(LAUNCHES)
+
+    def arguments(self, name: Any, **filters: Any) -> "pd.DataFrame":
+        """The arguments of the calls of a function, a column each, by `api.id`. Filters as for `frame`."""
+        from rocprof_py.notebook.arguments import argument_frame
+
+        return argument_frame(self.frame("api", ["id", "args"], name=name, **filters))
+
+    def report(self, name: str) -> "pd.DataFrame":
+        """A report of `rocprof-py stats`."""
+        from rocprof_py.reports.registry import find_report
+        from rocprof_py.store.frames import report_frame
+
+        return report_frame(find_report(name)(self))
+
+    def analyze(self, *, include_minor: bool = False) -> "pd.DataFrame":
+        """The findings of `rocprof-py analyze`."""
+        from rocprof_py.reports.analysis import analyze
+        from rocprof_py.store.frames import report_frame
+
+        return report_frame(analyze(self.database, include_minor=include_minor).table())
+
     def metric(self, expression: str, **options: Any) -> "pd.Series":
         """A metric's name or an expression, over the stored counters: a value for each kernel id.
 
@@ -109,10 +139,40 @@ class Trace:
 
         return metric_series(self.database, expression, **options)
 
-    def export(self, path: "str | os.PathLike[str]", **options: Any) -> "Export":
+    @property
+    def plot(self) -> "Plots":
+        """Plots by matplotlib: kernels(), api(), durations(), copies(), memory() and streams()."""
+        from rocprof_py.notebook.plots import Plots
+
+        return Plots(self)
+
+    def timeline(self, *, height: int = 600, ui: str | None = None, **cut: Any) -> "EmbeddedTimeline":
+        """Perfetto in a notebook's cell. `cut` has the options of `export`."""
+        from rocprof_py.notebook.embedded import EmbeddedTimeline
+
+        return EmbeddedTimeline.of(self.path, Path(self.source).name, ui, height, **cut)
+
+    def export(self, path: "str | os.PathLike[str]", **options: Any) -> "Export | ParquetExport":
+        """Write a timeline X.pftrace or X.json, perhaps with .gz, or a folder X.parquet with every view.
+
+        A timeline is cut by `begin` and `end` (such as "20ms"), `range_name` and `max_size` ("100MB").
+        """
         from rocprof_py.timeline.export import export_timeline
 
+        path = Path(path).expanduser()
+        if path.suffix.lower() == ".parquet":
+            from rocprof_py.notebook.parquet import export_views
+
+            return export_views(self, path, **options)
         return export_timeline(self.path, path, **options)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.source!r})"
+
+    def _repr_html_(self) -> str:
+        from rocprof_py.notebook.summary import summary_html
+
+        return summary_html(self)
 
     def close(self) -> None:
         self.database.close()

@@ -29,7 +29,7 @@ class Form:
             if name.removesuffix(".gz").endswith(suffix):
                 return Form(format_name, name.endswith(".gz"))
         raise UsageError(
-            f"cannot tell the format of {path}; end its name in .pftrace or .json, with or without .gz"
+            f"cannot tell the format of {path}; end its name in .pftrace, .json (either with .gz) or .parquet"
         )
 
     def writer(self, write: Write) -> Writer:

@@ -13,7 +13,6 @@ from string import Template
 from typing import Any
 from urllib.parse import urlsplit
 
-from rocprof_py.errors import UsageError
 from rocprof_py.text import valid_text
 
 LOOPBACK = "127.0.0.1"
@@ -30,8 +29,6 @@ class TimelineServer(socketserver.ThreadingTCPServer):
 
     def __init__(self, path: Path, ui: str, port: int) -> None:
         parts = urlsplit(ui)
-        if parts.scheme not in ("http", "https") or not parts.netloc:
-            raise UsageError(f"'{ui}' is no web address; write one such as https://ui.perfetto.dev")
         super().__init__((LOOPBACK, port), _Handler)
         self.path = path
         self.port: int = self.server_address[1]
@@ -47,8 +44,7 @@ class TimelineServer(socketserver.ThreadingTCPServer):
         here = f"http://{LOOPBACK}:{self.port}"
         if self.port != PERFETTO_PORT:
             return f"{here}/"
-        page = self.ui if urlsplit(self.ui).path else f"{self.ui}/"
-        return f"{page}#!/?url={here}{self.route}"
+        return f"{self.ui}#!/?url={here}{self.route}"
 
     def opener_page(self) -> bytes:
         template = Template(Path(__file__).with_name("opener.html").read_text(encoding="utf-8"))

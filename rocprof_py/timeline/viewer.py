@@ -12,6 +12,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from rocprof_py.errors import UsageError
 from rocprof_py.text import printable
@@ -26,6 +27,15 @@ Say = Callable[[str], None]
 
 def _to_stderr(line: str) -> None:
     print(f"rocprof-py: {printable(line)}", file=sys.stderr, flush=True)
+
+
+def perfetto_ui(chosen: str | None = None) -> str:
+    """The address of the Perfetto UI to use."""
+    address = chosen or os.environ.get("ROCPROF_PY_PERFETTO_UI") or PERFETTO_UI
+    parts = urlsplit(address)
+    if parts.scheme not in ("http", "https") or not parts.netloc:
+        raise UsageError(f"'{address}' is no web address; write one such as {PERFETTO_UI}")
+    return parts._replace(path=parts.path or "/", fragment="").geturl()
 
 
 def open_in_perfetto(path: "str | os.PathLike[str]", say: Say = _to_stderr, **cut: Any) -> None:
@@ -46,7 +56,7 @@ def serve(
     keep: bool = False,
 ) -> None:
     """Returns once the file has been fetched, or with `keep` only at Ctrl-C."""
-    with _listen(path, ui or os.environ.get("ROCPROF_PY_PERFETTO_UI") or PERFETTO_UI, port) as server:
+    with _listen(path, perfetto_ui(ui), port) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         with suppress(KeyboardInterrupt):
             say(f"open this link: {server.link}")

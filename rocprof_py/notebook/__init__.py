@@ -1,0 +1,1 @@
+"""What a `Trace` offers in a notebook beyond its views."""
