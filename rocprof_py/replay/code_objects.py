@@ -18,7 +18,6 @@ from rocprof_py.errors import InputError
 
 _BUNDLE = b"__CLANG_OFFLOAD_BUNDLE__"
 _COMPRESSED_BUNDLE = b"CCOB"
-_GLOBAL_OBJECT = 0x11  # a symbol's binding and type
 _MANAGED_SUFFIX = ".managed"
 _NOT_THE_PROGRAMS = re.compile(r".*\.(kd|managed)|__hip_cuid_.*|__oclc_.*|llvm\..*")
 _PARSING_ERRORS = (
@@ -74,13 +73,6 @@ class CodeObject:
                 return kernel
         raise InputError(f"{self.source} has no kernel {symbol}; build it with the same name and parameters")
 
-    def with_variables_exported(self) -> bytes:
-        """The file with its static variables made global, for the runtime reaches no others by name."""
-        content = bytearray(self.content)
-        for position in self._binding_positions:
-            content[position] = _GLOBAL_OBJECT
-        return bytes(content)
-
     def _read(self, elf: Any) -> None:
         metadata = _metadata(elf)
         self.architecture = _architecture(metadata.get("amdhsa.target", ""))
@@ -88,24 +80,20 @@ class CodeObject:
             part["p_vaddr"] + part["p_memsz"] for part in elf.iter_segments("PT_LOAD")
         )
         table = elf.get_section_by_name(".symtab") or elf.get_section_by_name(".dynsym")
-        objects = {symbol.name: (index, symbol) for index, symbol in _data_symbols(table)}
+        objects = {symbol.name: symbol for symbol in _data_symbols(table)}
         self.kernels_by_offset = {
-            objects[kernel[".symbol"]][1]["st_value"]: _kernel(kernel)
-            for kernel in metadata["amdhsa.kernels"]
+            objects[kernel[".symbol"]]["st_value"]: _kernel(kernel) for kernel in metadata["amdhsa.kernels"]
         }
         self.variables: dict[str, Variable] = {}
-        self._binding_positions = []
-        for name, (index, symbol) in objects.items():
+        for name, symbol in objects.items():
             is_static = symbol["st_info"]["bind"] == "STB_LOCAL"
             is_writable = elf.get_section(symbol["st_shndx"])["sh_flags"] & SH_FLAGS.SHF_WRITE
             if _NOT_THE_PROGRAMS.fullmatch(name) or (is_static and not is_writable):
                 continue
-            _, storage = objects.get(name + _MANAGED_SUFFIX, (index, symbol))
+            storage = objects.get(name + _MANAGED_SUFFIX, symbol)
             self.variables[name] = Variable(
                 name, symbol["st_value"], storage["st_size"], storage is not symbol
             )
-            if is_static:
-                self._binding_positions.append(table["sh_offset"] + index * table["sh_entsize"] + 4)
 
 
 def load_code_object(path: Path, architecture: str) -> CodeObject:
@@ -162,14 +150,14 @@ def _architecture(target: str) -> str | None:
     return match[0] if match else None
 
 
-def _data_symbols(table: Any) -> Iterator[tuple[int, Any]]:
-    for index, symbol in enumerate(table.iter_symbols() if table else ()):
+def _data_symbols(table: Any) -> Iterator[Any]:
+    for symbol in table.iter_symbols() if table else ():
         if (
             symbol["st_info"]["type"] == "STT_OBJECT"
             and symbol["st_size"]
             and isinstance(symbol["st_shndx"], int)
         ):
-            yield index, symbol
+            yield symbol
 
 
 def _kernel(metadata: dict[str, Any]) -> KernelInfo:

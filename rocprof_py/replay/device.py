@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from rocprof_py.errors import CheckFailed, UsageError
+from rocprof_py.errors import UsageError
+from rocprof_py.replay.code_objects import CodeObject
+from rocprof_py.replay.loader import Loader, RuntimeCallFailed, loaded_library
 from rocprof_py.replay.objects import Bytes
 from rocprof_py.replay.recording import Triple
 
@@ -19,10 +21,6 @@ _ARGUMENTS_FOLLOW, _SIZE_FOLLOWS, _END = 1, 2, 3
 _PROPERTIES_BYTES = 4096
 _ATTACH_GLOBALLY = 1
 _NS_PER_MS = 1_000_000
-
-
-class HipError(CheckFailed):
-    """A HIP call failed."""
 
 
 class Device:
@@ -39,7 +37,9 @@ class Device:
         if index >= count:
             raise UsageError(f"there is no GPU {index}; give --gpu a number below {count}")
         self._hip = hip
-        self._library = _loaded_hip_library()
+        self._library = loaded_library("libamdhip64")
+        self._loader = Loader()
+        self._image = range(0)
         self._index = index
         self._call("hipSetDevice", index)
 
@@ -51,14 +51,20 @@ class Device:
         names = re.findall(rb"gfx[0-9a-f]+", properties.raw)
         return str(names[-1].decode()) if names else "unknown"
 
-    def load(self, code: bytes, symbol: str) -> None:
-        self._code = code  # the runtime may go on reading it
-        self._module = self._call("hipModuleLoadData", code)
+    def load(self, code: CodeObject, symbol: str) -> int:
+        """Returns the address of the loaded code object."""
+        self._code = code.content  # the runtime may go on reading it
+        earlier = self._loader.code_objects()
+        self._module = self._call("hipModuleLoadData", self._code)
         self._function = self._call("hipModuleGetFunction", self._module, symbol.encode())
         self._events = [self._call("hipEventCreate") for _ in ("start", "end")]
-
-    def global_address(self, symbol: str) -> int:
-        return int(self._call("hipModuleGetGlobal", self._module, symbol.encode()))
+        # HIP may have loaded its own kernels meanwhile.
+        new = {
+            address: size for address, size in self._loader.code_objects().items() if address not in earlier
+        }
+        start = min(new, key=lambda address: abs(new[address] - len(self._code)))
+        self._image = range(start, start + code.loaded_bytes)
+        return start
 
     def allocate(self, kind: str, size: int) -> int:
         if kind in ("pinned", "registered"):
@@ -68,15 +74,11 @@ class Device:
         return int(self._call("hipMalloc", size))
 
     def write(self, address: int, content: Bytes) -> None:
-        self._call(
-            "hipMemcpy", address, content.ctypes.data, len(content), self._hip.hipMemcpyKind.hipMemcpyDefault
-        )
+        self._copy(address, content.ctypes.data, len(content))
 
     def read(self, address: int, length: int) -> Bytes:
         content = np.empty(length, np.uint8)
-        self._call(
-            "hipMemcpy", content.ctypes.data, address, length, self._hip.hipMemcpyKind.hipMemcpyDefault
-        )
+        self._copy(content.ctypes.data, address, length)
         return content
 
     def launch(self, work_items: Triple, block: Triple, lds_bytes: int, arguments: bytes) -> int:
@@ -98,15 +100,15 @@ class Device:
         self._call("hipDeviceSynchronize")
         return round(float(self._call("hipEventElapsedTime", *self._events)) * _NS_PER_MS)
 
+    def _copy(self, to: int, source: int, length: int) -> None:
+        if to in self._image or source in self._image:
+            self._loader.copy(to, source, length)
+        else:
+            self._call("hipMemcpy", to, source, length, self._hip.hipMemcpyKind.hipMemcpyDefault)
+
     def _call(self, function: str, *arguments: object) -> Any:
         """The first result after the status."""
         error, *results = getattr(self._hip, function)(*arguments)
         if error:
-            raise HipError(f"{function} failed with {error.name}")
+            raise RuntimeCallFailed(f"{function} failed with {error.name}")
         return results[0] if results else None
-
-
-def _loaded_hip_library() -> ctypes.CDLL:
-    """The very copy that hip-python chose."""
-    with open("/proc/self/maps") as maps:
-        return ctypes.CDLL(next(line[line.index("/") :].strip() for line in maps if "/libamdhip64" in line))

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import numpy as np
 
-from rocprof_py.errors import InputError
 from rocprof_py.replay.blobs import Blob
 from rocprof_py.replay.device import Device
 from rocprof_py.replay.objects import CHUNK_BYTES, Bytes, chunk_spans
@@ -24,7 +23,7 @@ class Stage:
         self._recording = recording
         self._plan = plan
         self._guarded: list[Blob] = []
-        device.load(plan.code.with_variables_exported(), recording.symbol)
+        self._load_address = device.load(plan.code, recording.symbol)
         self.addresses = [self._place(blob) for blob in recording.blobs]
         self._relocation = Relocation(recording, self.addresses, plan.overrules)
 
@@ -54,22 +53,23 @@ class Stage:
 
     def _place(self, blob: Blob) -> int:
         if blob.kind == "code":
-            return self._load_address()
-        # A global that another build lacks may still be pointed to.
-        if blob.symbol in self._plan.code.variables:
-            return self._device.global_address(blob.symbol)
-        address = self._device.allocate(blob.kind, blob.size + len(_GUARD))
+            return self._load_address
+        variable = self._plan.code.variables.get(blob.symbol or "")
+        if variable is None:  # also a global that another build lacks, for it may still be pointed to
+            return self._allocate(blob, blob.kind)
+        if not variable.is_managed:
+            return self._load_address + variable.offset
+        address = self._allocate(blob, "managed")
+        self._device.write(
+            self._load_address + variable.offset, np.array([address], np.uint64).view(np.uint8)
+        )
+        return address
+
+    def _allocate(self, blob: Blob, kind: str) -> int:
+        address = self._device.allocate(kind, blob.size + len(_GUARD))
         self._device.write(address + blob.size, _GUARD)
         self._guarded.append(blob)
         return address
-
-    def _load_address(self) -> int:
-        for variable in self._plan.code.variables.values():
-            if not variable.is_managed:
-                return self._device.global_address(variable.symbol) - variable.offset
-        raise InputError(
-            f"{self._recording.name} points into code that has no global to find it by; add a __device__ variable"
-        )
 
     def _read(self, blob: Blob, offset: int, length: int) -> Bytes:
         return self._device.read(self.addresses[blob.id] + offset, length)
