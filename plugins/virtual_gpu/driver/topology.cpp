@@ -36,7 +36,8 @@ std::string cpu_properties() {
       {"simd_count", 0},
       {"mem_banks_count", 1},
       {"caches_count", 0},
-      {"io_links_count", settings().gpu_count},
+      // The runtimes take a link from the CPU as leave to dereference device memory.
+      {"io_links_count", settings().private_memory ? 0 : settings().gpu_count},
       {"cpu_core_id_base", 0},
       {"max_engine_clk_ccompute", 2000},
   });

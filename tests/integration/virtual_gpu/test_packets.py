@@ -1,0 +1,99 @@
+"""The virtual GPU under bare HSA packets. Set ROCPROF_PY_AQLPROFILE to have AMD's aqlprofile build them."""
+
+import signal
+
+import pytest
+
+from rocprof_py.capture.virtual_gpu import ARCHITECTURE
+from rocprof_py.replay.code_objects import load_code_object
+from tests.support.rocm import code_object
+
+# BLOCK:INSTANCE:EVENT, by aqlprofile's numbers.
+SQ_WAVES, GRBM_COUNT, GRBM_GUI_ACTIVE = "6:0:4", "3:0:0", "3:0:2"
+WAVES = 2 * 2560  # of the scenario "count"
+
+
+@pytest.fixture(scope="module")
+def run(runtime, tmp_path_factory):
+    elf = tmp_path_factory.mktemp("code") / "kernels.elf"
+    elf.write_bytes(load_code_object(code_object("device_model"), ARCHITECTURE).content)
+    return lambda *words, **options: runtime.run(runtime.hsa_program("device_rules"), elf, *words, **options)
+
+
+def readings(result):
+    return [[int(word) for word in line.split()] for line in result.stdout.splitlines()]
+
+
+def test_a_packet_waits_for_its_doorbell(run):
+    assert run("doorbell").returncode == 0
+
+
+def test_a_sleeping_kernel_lasts_its_argument_on_each_gpu(run):
+    assert readings(run("duration")) == [[pytest.approx(3_000_000, abs=20)]] * 2
+
+
+def test_waves_and_cycles(run):
+    ((waves, cycles, busy_cycles),) = readings(run("count", SQ_WAVES, GRBM_COUNT, GRBM_GUI_ACTIVE))
+    assert waves == WAVES
+    assert 2_000_000 <= busy_cycles <= cycles
+
+
+def test_every_slot_of_a_block_counts_its_own_event(run):
+    events = range(20, 28)
+    assert readings(run("count", *(f"6:0:{event}" for event in events))) == [[WAVES * e for e in events]]
+
+
+def test_every_block_counts_its_share_of_the_waves(run):
+    expected = {
+        "0:0:7": 7 * WAVES,  # CPC
+        "1:0:8": 8 * WAVES,  # CPF
+        "5:0:9": 9 * WAVES,  # SPI
+        "10:15:10": 10 * WAVES // 16,  # TA
+        "11:1:11": 11 * WAVES // 32,  # TCA
+        "12:0:17": 3 * WAVES // 32,  # TCC_HIT
+        "12:31:19": 1 * WAVES // 32,  # TCC_MISS
+        "13:2:12": 12 * WAVES // 16,  # TCP
+        "14:3:13": 13 * WAVES // 16,  # TD
+    }
+    assert readings(run("count", *expected)) == [list(expected.values())]
+
+
+def test_more_events_than_slots_are_refused(run):
+    result = run("count", *(f"6:0:{event}" for event in range(20, 29)), check=False)
+    assert result.returncode == 1
+    assert "AQLPROFILE(start)" in result.stderr
+
+
+def test_reads_accumulate_and_a_start_resets(run):
+    assert readings(run("restart", SQ_WAVES)) == [[20], [30], [2]]
+
+
+def test_only_enabled_queues_count(run):
+    assert readings(run("second_queue", SQ_WAVES)) == [[0], [14]]
+
+
+def test_each_gpu_has_its_own_counters(run):
+    assert readings(run("second_gpu", SQ_WAVES)) == [[20], [22]]
+
+
+def test_a_read_without_the_barrier_bit_misses_the_running_kernel(run):
+    assert readings(run("early_read", SQ_WAVES)) == [[0], [20]]
+
+
+def test_narrow_counters_wrap_around(run):
+    narrow = {"ROCPROF_PY_VIRTUAL_GPU_COUNTER_BITS": 16, "ROCPROF_PY_VIRTUAL_GPU_COUNTER_START": 65_000}
+    assert readings(run("count", "0:0:1", **narrow)) == [[(65_000 + WAVES) % 2**16]]
+
+
+@pytest.mark.parametrize(
+    ("mistake", "fault"),
+    [
+        ("foreign_commands", "is not mapped to that GPU"),
+        ("pageable_commands", "is not allocated"),
+        ("blank_packet", "malformed AQL packet"),
+    ],
+)
+def test_a_profilers_mistake_is_a_fault(run, mistake, fault):
+    result = run(mistake, SQ_WAVES, check=False)
+    assert result.returncode == -signal.SIGABRT
+    assert fault in result.stderr
