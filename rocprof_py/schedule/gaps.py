@@ -19,7 +19,10 @@ class Gap(Enum):
 
     NO_QUEUE = "op", "without a recorded hardware queue: placed by HIP's rule for streams"
     NO_STREAM = "op", "without a stream: ordered by queue, or failing that by GPU"
-    NO_CALL = "op", "without a launch call, and so without events: each keeps its distance from the op before it"
+    NO_CALL = (
+        "op",
+        "without a launch call, and so without events: each keeps its distance from the op before it",
+    )
     NO_FLAGS = "stream", "of unknown flags: taken to wait for the default stream where the times allow"
     NO_DEVICE = "device-wide wait", "for an unknown GPU: taken to wait for every GPU where the times allow"
     BLIND_HOST_WAIT = (

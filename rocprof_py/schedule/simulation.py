@@ -13,7 +13,7 @@ from rocprof_py.schedule.placement import DEFAULT_QUEUE_LIMIT
 from rocprof_py.schedule.prediction import write_prediction
 from rocprof_py.schedule.queues import Queue, QueueLoad, queue_loads, rows_by_queue
 from rocprof_py.schedule.records import Records
-from rocprof_py.schedule.sources import TraceSource, as_trace, write_files
+from rocprof_py.schedule.sources import TraceSource, as_trace, with_format_of_name, write_files
 from rocprof_py.schedule.time_order import Record, in_time_order
 from rocprof_py.schedule.what_if import Speedup, find_speedups, predict
 from rocprof_py.store.trace import Trace
@@ -106,7 +106,7 @@ class Schedule:
         def build(path: Path) -> None:
             write_prediction(path, self.trace, self._outcomes, self.description, self._gaps)
 
-        return write_files(build, base, formats, self.trace)
+        return write_files(build, *with_format_of_name(base, formats), self.trace)
 
 
 def _length(spans: Iterable[Span]) -> int:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from rocprof_py.model.clock import ClockCorrection
+from rocprof_py.store.cuts import FILTER, SHARD, SHARD_OF, TIME_BASE, note_partial_groups, rejoined
 from rocprof_py.store.database import Database, quoted
 from rocprof_py.store.references import is_time, numbered_by
 from rocprof_py.store.schema import create_database
@@ -21,6 +22,11 @@ _NUMBER_STRINGS = """
     INSERT OR IGNORE INTO main.string (text) SELECT text FROM part.string ORDER BY id;
     DELETE FROM string_number;
     INSERT INTO string_number SELECT old.id, new.id FROM part.string AS old JOIN main.string AS new USING (text);
+"""
+# Two cuts can each have one of an allocation's calls.
+_JOIN_ALLOCATION = """
+    (id) DO UPDATE
+    SET api_id = coalesce(api_id, excluded.api_id), free_api_id = coalesce(free_api_id, excluded.free_api_id)
 """
 
 
@@ -71,11 +77,12 @@ def _copy_table(database: Database, table: str, part: Part, may_repeat: bool) ->
     columns = database.columns_of(table, "part")
     names = ", ".join(map(quoted, columns))
     has_key = database.scalar("SELECT max(pk) FROM pragma_table_info(?, 'main')", (table,))
-    unless_there = f"EXCEPT SELECT {names} FROM main.{table}" if may_repeat and not has_key else ""
+    unless_there = f"EXCEPT SELECT {names} FROM main.{table} WHERE 1" if may_repeat and not has_key else ""
+    if_there = _JOIN_ALLOCATION if table == "allocation" else "DO NOTHING"
     for condition, clock in _rows_by_clock(database, columns, part).items():
         values = ", ".join(_expression(table, column, part, clock) for column in columns)
         select = f"SELECT {values} FROM part.{table} AS old WHERE {condition} {unless_there}"
-        database.execute(f"INSERT OR IGNORE INTO main.{table} ({names}) {select}")
+        database.execute(f"INSERT INTO main.{table} ({names}) {select} ON CONFLICT {if_there}")
 
 
 def _record_clocks(database: Database, part: Part) -> None:
@@ -95,18 +102,19 @@ def _record_clocks(database: Database, part: Part) -> None:
 def merged_meta(metas: Iterable[Mapping[str, str]]) -> dict[str, str]:
     """The first value of each key, apart from those that speak of the whole."""
     values: dict[str, dict[str, None]] = defaultdict(dict)
-    for meta in metas:
+    for meta in rejoined(metas):
         for key, value in meta.items():
             values[key][value] = None
     merged = {key: next(iter(given)) for key, given in values.items()}
     if len(values["trace_id"]) > 1:
         merged["trace_id"] = uuid.uuid4().hex
-    if len(values["shard"]) > 1:
-        del merged["shard"]
+    merged |= {key: " + ".join(values[key]) for key in (FILTER, SHARD) if values[key]}
+    if len(values[SHARD_OF]) > 1 or len(values["trace_id"]) > 1:
+        merged.pop(SHARD_OF, None)
     if values["source_format"]:
         merged["source_format"] = ", ".join(values["source_format"])
-    if values["time_base_ns"]:
-        merged["time_base_ns"] = min(values["time_base_ns"], key=int)
+    if values[TIME_BASE]:
+        merged[TIME_BASE] = min(values[TIME_BASE], key=int)
     if "virtual" in values["device"]:
         merged["device"] = "virtual"
     return merged
@@ -129,5 +137,7 @@ def merge_databases(parts: Iterable[Part], path: Path) -> None:
             seen.add(part.trace_id)
             database.execute_script("COMMIT; DETACH part")
         database.execute("DROP INDEX string_by_text")
-        for key, value in merged_meta(metas).items():
+        meta = merged_meta(metas)
+        note_partial_groups(database, meta)
+        for key, value in meta.items():
             database.insert_row("meta_entry", key=key, value=value)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import uuid
 from collections.abc import Callable, Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -16,10 +17,13 @@ from rocprof_py.schedule.cutting.criteria import Conditions, Criteria
 from rocprof_py.schedule.cutting.keys import SHARD_KINDS
 from rocprof_py.schedule.cutting.part import write_part
 from rocprof_py.schedule.cutting.plan import Plan
-from rocprof_py.schedule.sources import TraceSource, as_trace, write_files
+from rocprof_py.schedule.sources import TraceSource, as_trace, with_format_of_name, write_files
+from rocprof_py.store.cuts import CUT_KEYS, FILTER, SHARD, SHARD_OF, TIME_BASE, place_in_set
 from rocprof_py.store.trace import Trace
 
 _MAX_WORKERS = 8
+
+Meta = dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -55,27 +59,26 @@ def filter_trace(
     regular expression. `shard_by` is "queue", "stream", "gpu" or "rank"; without `shards`, each gets a file.
     """
     _check_sharding(shard_by, shards)
+    if shard_by is None:
+        output, formats = with_format_of_name(output, formats)
     formats, source = check_formats(formats), as_trace(trace)
     criteria = Criteria(begin, end, range_name, kernel, gpus, ranks)
     conditions = Conditions(source.database, criteria)
     base = output_base(output) if shard_by is None else Path(output) / shard_by
     with staging_folder(base) as scratch:
         plan = Plan(scratch / "plan", source.path, conditions, shard_by, shards)
-        contents = [_describe(source, criteria, keys, shard_by) for keys in plan.assignment.contents]
+        contents = None if shard_by is None else plan.assignment.contents
+        metas = _describe(source, criteria, contents, conditions.selection.start_ns)
 
         def write(index: int, name: Path) -> list[Path]:
-            meta = {**contents[index], "time_base_ns": str(conditions.selection.start_ns)}
-            return write_files(
-                partial(write_part, plan, index, meta), with_ending(name, ".db"), formats, source
-            )
+            build = partial(write_part, plan, index, metas[index])
+            return write_files(build, with_ending(name, ".db"), formats, source)
 
         if shard_by is None:
             written = [write(0, base)]
         else:
-            written = _replace_shards(source, base, _in_parallel(write, scratch / shard_by, len(contents)))
-    parts = [
-        Part(paths, "; ".join(contents[i].values()), plan.op_counts[i]) for i, paths in enumerate(written)
-    ]
+            written = _replace_shards(source, base, _in_parallel(write, scratch / shard_by, len(metas)))
+    parts = [Part(paths, _in_words(metas[i]), plan.op_counts[i]) for i, paths in enumerate(written)]
     return Filtered(parts, plan.assignment.notes)
 
 
@@ -89,12 +92,28 @@ def _check_sharding(shard_by: str | None, shards: int | None) -> None:
         raise UsageError(f"cannot write {shards} shards; give 1 or more")
 
 
-def _describe(source: Trace, criteria: Criteria, keys: list[str], shard_by: str | None) -> dict[str, str]:
-    """The entries of `meta` that say what a part holds."""
-    entries = {"filter": str(criteria) or "everything"} if str(criteria) or shard_by is None else {}
-    if shard_by is not None:
-        entries["shard"] = ", ".join(keys) or "no work"
-    return {key: "; ".join(filter(None, [source.meta.get(key), text])) for key, text in entries.items()}
+def _describe(source: Trace, criteria: Criteria, shards: list[list[str]] | None, start_ns: int) -> list[Meta]:
+    """For each part, the entries of `meta` that say what it holds."""
+    whole = {key: source.meta[key] for key in CUT_KEYS if key in source.meta}
+
+    def narrowed(key: str, words: str) -> Meta:
+        kept = {name: value for name, value in whole.items() if name != SHARD_OF}
+        return kept | {key: "; ".join(filter(None, [whole.get(key), words])), TIME_BASE: str(start_ns)}
+
+    if str(criteria) or shards is None:
+        whole = narrowed(FILTER, str(criteria) or "everything")
+    if shards is None:
+        return [whole]
+    set_id = uuid.uuid4().hex
+    return [
+        narrowed(SHARD, ", ".join(keys) or "no work")
+        | {SHARD_OF: place_in_set(set_id, index, len(shards), whole)}
+        for index, keys in enumerate(shards)
+    ]
+
+
+def _in_words(meta: Meta) -> str:
+    return "; ".join(meta[key] for key in (FILTER, SHARD) if key in meta)
 
 
 def _in_parallel(write: Callable[[int, Path], list[Path]], base: Path, count: int) -> list[list[Path]]:

@@ -5,6 +5,7 @@ from pathlib import Path
 from rocprof_py.errors import CheckFailed
 from rocprof_py.schedule.cutting.plan import DEALT_TABLES, Plan
 from rocprof_py.schedule.sources import attach
+from rocprof_py.store.cuts import CUT_KEYS, note_partial_groups
 from rocprof_py.store.database import Database
 from rocprof_py.store.references import numbered_by
 from rocprof_py.store.schema import create_database
@@ -21,11 +22,6 @@ _COUNTERS = """
     WHERE EXISTS (SELECT 1 FROM main.op WHERE id = op_id);
     INSERT INTO main.counter_group SELECT * FROM source.counter_group
     WHERE id IN (SELECT group_number FROM main.counter_value)"""
-_PARTIAL_GROUPS = """
-    SELECT count(DISTINCT id) FROM main.counter_group
-    JOIN (SELECT group_number AS id, count(DISTINCT op_id) AS here FROM main.counter_value GROUP BY 1)
-        USING (id)
-    WHERE here < kernels"""
 
 
 def write_part(plan: Plan, part: int, meta: dict[str, str], path: Path) -> None:
@@ -35,7 +31,8 @@ def write_part(plan: Plan, part: int, meta: dict[str, str], path: Path) -> None:
         database.execute("BEGIN")
         _copy_frame(database, plan, meta)
         _copy_events(database, part)
-        _copy_counters(database)
+        database.execute_script(_COUNTERS)
+        note_partial_groups(database, meta)
         _copy_strings(database)
         _check(database, plan.op_counts[part], path.name)
         database.execute("COMMIT")
@@ -47,30 +44,20 @@ def _copy_frame(database: Database, plan: Plan, meta: dict[str, str]) -> None:
     for table, column in _OF_A_PROCESS.items():
         kept = f"{table}.{column} IS NULL OR {plan.conditions.process(f'{table}.{column}')}"
         database.execute(f"INSERT INTO main.{table} SELECT * FROM source.{table} WHERE {kept}")
+    for key in CUT_KEYS:
+        database.execute("DELETE FROM main.meta_entry WHERE key = ?", (key,))
     for entry in meta.items():
-        database.execute("INSERT OR REPLACE INTO main.meta_entry VALUES (?, ?)", entry)
+        database.execute("INSERT INTO main.meta_entry VALUES (?, ?)", entry)
 
 
 def _copy_events(database: Database, part: int) -> None:
     for table in DEALT_TABLES:
         rows = f"plan.{table}_part AS dealt CROSS JOIN source.{table} AS kept ON kept.id = dealt.id"
         database.execute(f"INSERT INTO main.{table} SELECT kept.* FROM {rows} WHERE dealt.part = ?", (part,))
-    # An allocation can outlive the window that has neither of its calls.
+    # A part can have an allocation without its calls.
     for column in ("api_id", "free_api_id"):
         database.execute(
             f"UPDATE main.allocation SET {column} = NULL WHERE {column} NOT IN (SELECT id FROM api_call)"
-        )
-
-
-def _copy_counters(database: Database) -> None:
-    database.execute_script(_COUNTERS)
-    database.execute("DELETE FROM main.diagnostic WHERE code = 'partial_counter_groups'")
-    if count := database.scalar(_PARTIAL_GROUPS):
-        message = (
-            "the totals of these counter groups include kernels that this part of the trace does not have"
-        )
-        database.insert_row(
-            "diagnostic", code="partial_counter_groups", severity="info", count=count, message=message
         )
 
 

@@ -52,7 +52,7 @@ class Plan:
     def _create_tables(self) -> None:
         self._database.execute_script("BEGIN;" + _TABLES)
         for table in DEALT_TABLES:
-            key = "id" if table in ("op", "allocation") else "id, part"
+            key = "id" if table == "op" else "id, part"
             columns = f"id INTEGER, part INTEGER, PRIMARY KEY ({key})"
             self._database.execute(f"CREATE TABLE {table}_part ({columns}) WITHOUT ROWID")
 
@@ -104,6 +104,10 @@ class Plan:
             self._bring_parents(table)
         sql = "SELECT id, part FROM allocation CROSS JOIN home USING (process_id)"
         self._add("allocation_part", f"{sql} WHERE {self.conditions.allocation}")
+        for column in ("api_id", "free_api_id"):
+            calls = f"CROSS JOIN api_call_part AS call ON call.id = {column}"
+            sql = f"SELECT allocation.id, call.part FROM allocation_part CROSS JOIN allocation USING (id) {calls}"
+            self._add("allocation_part", sql)
 
     def _add(self, table: str, query: str) -> int:
         self._database.execute(f"INSERT OR IGNORE INTO {table} {query}")

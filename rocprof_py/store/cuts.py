@@ -1,0 +1,56 @@
+"""What a part of a trace says about itself, and how that is undone when the parts are joined again."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+
+from rocprof_py.store.database import Database
+
+# Keys of `meta`. The first two say in words what a part holds.
+FILTER, SHARD, SHARD_OF, TIME_BASE = "filter", "shard", "shard_of", "time_base_ns"
+CUT_KEYS = (FILTER, SHARD, SHARD_OF, TIME_BASE)
+
+_PARTIAL_GROUPS = """
+    SELECT count(DISTINCT id) FROM main.counter_group
+    JOIN (SELECT group_number AS id, count(DISTINCT op_id) AS here FROM main.counter_value GROUP BY 1)
+        USING (id)
+    WHERE here < kernels"""
+
+
+def is_cut(meta: Mapping[str, str]) -> bool:
+    return FILTER in meta or SHARD in meta
+
+
+def place_in_set(set_id: str, index: int, count: int, whole: Mapping[str, str]) -> str:
+    """The value of SHARD_OF. `whole` is what all `count` shards together say under CUT_KEYS."""
+    return json.dumps({"set": set_id, "index": index, "count": count, "whole": dict(whole)})
+
+
+def rejoined(metas: Iterable[Mapping[str, str]]) -> list[Mapping[str, str]]:
+    """Where all shards of a set are there, each speaks as the trace that they were cut from."""
+    metas = list(metas)
+    sets = defaultdict(list)
+    for row, meta in enumerate(metas):
+        if SHARD_OF in meta:
+            place = json.loads(meta[SHARD_OF])
+            sets[meta["trace_id"], place["set"]].append((row, place))
+    for members in sets.values():
+        if len({place["index"] for _, place in members}) == members[0][1]["count"]:
+            for row, place in members:
+                metas[row] = {key: metas[row][key] for key in metas[row] if key not in CUT_KEYS} | place[
+                    "whole"
+                ]
+            return rejoined(metas)
+    return metas
+
+
+def note_partial_groups(database: Database, meta: Mapping[str, str]) -> None:
+    """A counter group's total cannot be cut, so a part says if it lacks some of the group's kernels."""
+    database.execute("DELETE FROM main.diagnostic WHERE code = 'partial_counter_groups'")
+    if is_cut(meta) and (count := database.scalar(_PARTIAL_GROUPS)):
+        message = (
+            "the totals of these counter groups include kernels that this part of the trace does not have"
+        )
+        database.insert_row(
+            "diagnostic", code="partial_counter_groups", severity="info", count=count, message=message
+        )

@@ -1,0 +1,18 @@
+"""Reads a database without the product, to hold it against another."""
+
+import sqlite3
+from contextlib import closing
+
+VIEWS = ("api", "host_ops", "kernels", "memcopies", "memsets", "barriers", "allocations", "markers")
+VIEWS += ("counters", "counter_groups", "diagnostics", "meta", "processes", "agents", "streams")
+
+
+def rows(path, sql):
+    with closing(sqlite3.connect(path)) as connection:
+        return sorted(connection.execute(sql), key=repr)
+
+
+def assert_same_contents(path, original, but=()):
+    for view in VIEWS:
+        if view not in but:
+            assert rows(path, f"SELECT * FROM {view}") == rows(original, f"SELECT * FROM {view}"), view
