@@ -24,9 +24,9 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const Column args{CellType::kText, 0, nullptr, offsets, reinterpret_cast<const char*>(data)};
   const Column names{CellType::kText, 0, nullptr, name_offsets.data(), name_text.data()};
   const int64_t row = 0;
-  int64_t values[kCount] = {};
+  std::vector<int64_t> values(kCount, INT64_MIN);
   bool found[kCount] = {};
-  find_arguments(&args, &row, 1, &names, kCount, values, found);
+  find_arguments(&args, &row, 1, &names, kCount, values.data(), found);
 
   const std::string_view text(reinterpret_cast<const char*>(data), size);
   if (found[0] && text.find("dst=") == text.npos) std::abort();

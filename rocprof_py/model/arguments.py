@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import reduce
 
 import numpy as np
 import pyarrow as pa
@@ -20,36 +21,36 @@ _NO_COPY_UNITS_KIND = 1024  # hipMemcpyDeviceToDeviceNoCU
 
 
 def find_arguments(args: pa.Array, rows: Integers, names: list[str]) -> dict[str, Integers]:
-    """The integer value of each named argument in the given rows of `args`."""
-    values = np.zeros((len(names), len(rows)), np.int64)
-    found = np.zeros(values.shape, np.bool_)
+    """The integer value of each named argument that any of the given rows of `args` has."""
+    values = np.full((len(names), len(rows)), UNKNOWN)
+    seen = np.zeros(len(names), np.bool_)
     wanted = native_columns([text_column(names)]), size(len(names))
-    results = pointer(values), pointer(found, np.bool_)
+    results = pointer(values), pointer(seen, np.bool_)
     loops().find_arguments(native_columns([args]), pointer(rows), size(len(rows)), *wanted, *results)
-    return dict(zip(names, np.where(found, values, UNKNOWN), strict=True))
+    return {names[index]: values[index] for index in np.flatnonzero(seen)}
 
 
 def product(factors: list[Integers]) -> Integers:
     """Unknown where any factor is."""
-    known = np.logical_and.reduce([factor != UNKNOWN for factor in factors])
-    return np.where(known, np.multiply.reduce(factors), UNKNOWN)
+    return reduce(lambda a, b: np.where((a != UNKNOWN) & (b != UNKNOWN), a * b, UNKNOWN), factors)
+
+
+def _first_given(first: Integers, other: Integers) -> Integers:
+    # Of a host and a device pointer, the unused one is 0.
+    return np.where((first == UNKNOWN) | ((first == 0) & (other != UNKNOWN)), other, first)
 
 
 def _evaluate(facts: Mapping[str, str], args: pa.Array, rows: Integers) -> dict[str, Integers]:
+    """Leaves out the facts that no row gives."""
     words = sorted({word for source in facts.values() for word in re.split(r"[|*]", source)})
     values = find_arguments(args, rows, [word for word in words if not word.isdigit()])
     values |= {word: np.full(len(rows), int(word)) for word in words if word.isdigit()}
-
-    def first_given(alternatives: str) -> Integers:
-        first, *others = (values[name] for name in alternatives.split("|"))
-        for other in others:
-            # Of a host and a device pointer, the unused one is 0.
-            first = np.where((first == UNKNOWN) | ((first == 0) & (other != UNKNOWN)), other, first)
-        return first
-
-    return {
-        fact: product([first_given(part) for part in source.split("*")]) for fact, source in facts.items()
-    }
+    found = {}
+    for fact, source in facts.items():
+        factors = [[values[name] for name in part.split("|") if name in values] for part in source.split("*")]
+        if all(factors):
+            found[fact] = product([reduce(_first_given, alternatives) for alternatives in factors])
+    return found
 
 
 def _facts_of(function: HipFunction, args: pa.Array | None, rows: Integers, strings: Strings) -> Rows:
@@ -72,11 +73,11 @@ def _facts_of(function: HipFunction, args: pa.Array | None, rows: Integers, stri
 
 def add_argument_facts(calls: Rows, strings: Strings) -> None:
     """Give HIP calls their `role`, and fill the columns that their name and arguments imply."""
+    given = set(calls.columns)
     for name_id, rows in rows_by_value(calls["name"]):
         name = "" if name_id == UNKNOWN else strings.text_of(name_id)
         if not name.startswith("hip"):
             continue
         facts = _facts_of(hip_function(name), calls.verbatim.get("args"), rows, strings)
         for fact, values in facts.columns.items():
-            if (values != UNKNOWN).any():
-                calls.put(fact, rows, first_known(calls[fact][rows], values))
+            calls.put(fact, rows, first_known(calls[fact][rows], values) if fact in given else values)

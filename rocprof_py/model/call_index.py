@@ -59,9 +59,13 @@ class CallIndex:
         found = Rows(ops.count)
         linkable = np.flatnonzero(can_link(ops))
         for process_id, members in rows_by_value(ops["process_id"][linkable]):
-            waiting = linkable[members]
+            rows = linkable[members]
+            rows = rows[np.argsort(ops["correlation_id"][rows], kind="stable")]
+            ids = ops["correlation_id"][rows]
             for block in sorted(self._blocks.get(process_id, ()), key=lambda block: block.precedence):
-                waiting = self._match(block, ops, waiting, found)
+                if block.lowest <= ids[-1] and block.highest >= ids[0]:
+                    in_range = slice(ids.searchsorted(block.lowest), ids.searchsorted(block.highest, "right"))
+                    self._match(block, ops, rows[in_range], found)
         found["process_id"] = ops["process_id"]
         return found
 
@@ -80,23 +84,17 @@ class CallIndex:
         has_op = np.zeros(kept.count, np.bool_) if is_work else None
         return _Block(self._spill.put(kept), domain, lowest, highest, (is_hsa, not is_work), has_op)
 
-    def _match(self, block: _Block, ops: Rows, waiting: Integers, found: Rows) -> Integers:
-        """Link those of the waiting ops whose call is in the block, and return the others."""
-        ids, domains = ops["correlation_id"][waiting], ops["call_domain"][waiting]
-        possible = (
-            (ids >= block.lowest)
-            & (ids <= block.highest)
-            & ((domains == UNKNOWN) | (domains == block.domain))
-        )
-        candidates = np.flatnonzero(possible)
-        if not len(candidates):
-            return waiting
-        calls = self._spill.get(block.ticket)
-        position = np.searchsorted(calls["correlation_id"], ids[candidates])
-        hit = calls["correlation_id"][position] == ids[candidates]
-        linked, position = waiting[candidates[hit]], position[hit]
+    def _match(self, block: _Block, ops: Rows, rows: Integers, found: Rows) -> None:
+        """Link those of the given ops that have no call yet, and whose call is in the block."""
+        domains = ops["call_domain"][rows]
+        rows = rows[(found["id"][rows] == UNKNOWN) & ((domains == UNKNOWN) | (domains == block.domain))]
+        if not len(rows):
+            return
+        calls, ids = self._spill.get(block.ticket), ops["correlation_id"][rows]
+        position = np.searchsorted(calls["correlation_id"], ids)
+        hit = calls["correlation_id"][position] == ids
+        linked, position = rows[hit], position[hit]
         for name, values in calls.columns.items():
-            found.put(name, linked, values[position])
+            found.put(name, linked, values.take(position))
         if block.has_op is not None:
             block.has_op[position[ops["kind"][linked] != OpKind.BARRIER]] = True
-        return np.delete(waiting, candidates[hit])

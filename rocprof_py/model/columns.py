@@ -88,6 +88,10 @@ def rows_by_value(values: Integers) -> list[tuple[int, Integers]]:
         return []
     if (values == values[0]).all():
         return [(int(values[0]), np.arange(len(values)))]
-    order = np.argsort(values, kind="stable")
-    starts = np.flatnonzero(np.diff(group_numbers(values[order]), prepend=-1))
-    return [(int(values[rows[0]]), rows) for rows in np.split(order, starts[1:])]
+    # numpy sorts 16-bit numbers in linear time.
+    lowest = int(values.min())
+    keys = (values - lowest).astype(np.uint16) if int(values.max()) - lowest < 1 << 16 else values
+    order = np.argsort(keys, kind="stable")
+    ordered = keys.take(order)
+    starts = np.flatnonzero(ordered[1:] != ordered[:-1]) + 1
+    return [(int(values[rows[0]]), rows) for rows in np.split(order, starts)]

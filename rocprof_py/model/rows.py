@@ -14,6 +14,8 @@ from rocprof_py.text import valid_text
 
 # Differs from row to row, so it is not interned.
 _FREE_TEXT = "args"
+# Read-only, and it takes no memory.
+_ALL_UNKNOWN = np.broadcast_to(np.int64(UNKNOWN), 1 << 40)
 
 
 class Rows:
@@ -30,17 +32,20 @@ class Rows:
     def __getitem__(self, name: str) -> Integers:
         if name in self.columns:
             return self.columns[name]
-        return np.broadcast_to(np.int64(UNKNOWN), self.count)
+        return _ALL_UNKNOWN[: self.count]
 
     def __setitem__(self, name: str, values: Integers) -> None:
         self.columns[name] = values
 
     def known(self, name: str) -> Mask:
-        return np.not_equal(self[name], UNKNOWN)
+        return self[name] != UNKNOWN if name in self else np.zeros(self.count, np.bool_)
 
     def fill(self, name: str, values: "Integers | int", where: "Mask | bool" = True) -> None:
         """Set what is still unknown."""
-        self[name] = np.where(~self.known(name) & where, values, self[name])
+        if where is True and name not in self:
+            self[name] = np.full(self.count, values, np.int64)
+        else:
+            self[name] = np.where(~self.known(name) & where, values, self[name])
 
     def put(self, name: str, rows: NDArray[Any], values: "Integers | int") -> None:
         if name not in self.columns or not self.columns[name].flags.writeable:
@@ -52,7 +57,7 @@ class Rows:
         if rows.dtype == np.bool_:
             rows = np.flatnonzero(rows)
         wanted = self.columns if names is None else [name for name in names if name in self.columns]
-        return Rows(len(rows), {name: self.columns[name][rows] for name in wanted})
+        return Rows(len(rows), {name: self.columns[name].take(rows) for name in wanted})
 
     def sorted_by(self, *names: str) -> "Rows":
         """Equal rows keep their order."""

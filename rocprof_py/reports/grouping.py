@@ -9,10 +9,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from rocprof_py.model.columns import UNKNOWN, Integers, group_numbers, to_numpy
+from rocprof_py.model.columns import UNKNOWN, Integers, group_numbers
 from rocprof_py.reports.records import pick
 from rocprof_py.reports.table import Table
-from rocprof_py.store.database import Database
 
 Reals: TypeAlias = NDArray[np.float64]
 
@@ -121,22 +120,3 @@ def _cells(column: NDArray[Any] | Sequence[Any]) -> Sequence[Any]:
     cells = column.astype(object)
     cells[unknown] = None
     return list(cells)
-
-
-def running_totals(database: Database, sql: str, keys: int) -> dict[tuple[int, ...], list[Any]]:
-    """For each value of a query's first `keys` columns: the number of rows, then each other column's sum.
-
-    Memory does not grow with the result, and it takes a fraction of the time of SQLite's GROUP BY.
-    """
-    totals: dict[tuple[int, ...], list[Any]] = {}
-    for batch in database.batches(sql):
-        columns = [to_numpy(column) for column in batch.columns]
-        groups = Groups(*columns[:keys])
-        labels = zip(*(groups.key(column).tolist() for column in columns[:keys]), strict=True)
-        sums = zip(*map(_cells, [groups.count, *map(groups.total, columns[keys:])]), strict=True)
-        for label, values in zip(labels, sums, strict=True):
-            so_far = totals.setdefault(label, [None] * len(values))
-            for index, value in enumerate(values):
-                if value is not None:
-                    so_far[index] = (so_far[index] or 0) + value
-    return totals

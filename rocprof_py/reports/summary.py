@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shlex
 import sys
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, TextIO
@@ -12,10 +13,10 @@ from rocprof_py.counters.sharing import sharing_notes
 from rocprof_py.model.batches import OpKind
 from rocprof_py.reports import units
 from rocprof_py.reports.faults import read_faults
-from rocprof_py.reports.grouping import running_totals
 from rocprof_py.reports.notices import notices
 from rocprof_py.reports.printing import line_width, print_notes, shorten, write_line
-from rocprof_py.reports.records import OP_LABEL, TIMED, Strings
+from rocprof_py.reports.records import Strings
+from rocprof_py.reports.totals import Total, totals_of
 from rocprof_py.store.database import Database
 from rocprof_py.text import counted, printable
 from rocprof_py.timeline.size import size_warning
@@ -24,15 +25,9 @@ _TOP = 3
 _MOST_WARNINGS = 6
 _MOST_OUTPUTS = 4
 _WIDEST = 120
-_TIME = f"CASE WHEN {TIMED} THEN end_ns - begin_ns END"
-_OPS = f"""
-SELECT kind, {OP_LABEL} AS label, {_TIME} AS time, bytes
-FROM op WHERE kind != {OpKind.BARRIER:d}
-"""
-_CALLS = f"SELECT domain_id, name_id, {_TIME} AS time FROM api_call"
 
 
-class Total(NamedTuple):
+class _Line(NamedTuple):
     name: str
     times: int
     time_ns: int | None
@@ -46,7 +41,9 @@ def print_summary(
     sections = [section for section in _sections(database) if section[1]]
     for heading, totals in sections:
         write_line(heading, out)
-        for total in sorted(totals, key=lambda total: (-(total.time_ns or 0), -total.times))[:_TOP]:
+        for total in sorted(totals, key=lambda total: (-(total.time_ns or 0), -total.times, total.name))[
+            :_TOP
+        ]:
             time = "-" if total.time_ns is None else units.duration(total.time_ns)
             figures = f"{time:>10} {total.times:>9,} x  "
             width = max(min(line_width(out), _WIDEST) - len(figures), 20)
@@ -61,28 +58,34 @@ def print_summary(
         write_line(printable(line), out)
 
 
-def _sections(database: Database) -> Iterator[tuple[str, list[Total]]]:
-    strings = Strings(database)
-    kernels, copies = [], []
-    for (kind, label), (count, time, size) in running_totals(database, _OPS, keys=2).items():
-        name = "memset" if kind == OpKind.MEMSET else strings.texts([label])[0]
+def _sections(database: Database) -> Iterator[tuple[str, list[_Line]]]:
+    strings, sums = Strings(database), totals_of(database)
+    ops: dict[tuple[bool, str], Total] = defaultdict(Total)
+    for (kind, name_id, _, direction), total in sums.ops.items():
         if kind == OpKind.KERNEL:
-            kernels.append(Total(name or "(unnamed)", count, time))
-        else:
-            copies.append(
-                Total((name or "copy") + ("" if size is None else f", {units.size(size)}"), count, time)
+            ops[True, strings.text(name_id)] += total
+        elif kind != OpKind.BARRIER:
+            ops[False, "memset" if kind == OpKind.MEMSET else strings.texts([direction])[0] or "copy"] += (
+                total
             )
+    kernels, copies = [], []
+    for (is_kernel, name), total in ops.items():
+        if is_kernel:
+            kernels.append(_Line(name, total.rows, total.usable_ns.if_any))
+        else:
+            size = f", {units.size(total.bytes.value)}" if total.bytes.rows else ""
+            copies.append(_Line(name + size, total.rows, total.usable_ns.if_any))
     yield _heading(kernels, "kernel"), kernels
     yield _heading(copies, "copy or memset", "copies and memsets"), copies
-    calls: dict[str, list[Total]] = {}
-    for (domain, name_id), (count, time) in running_totals(database, _CALLS, keys=2).items():
-        calls.setdefault(strings.text(domain), []).append(Total(strings.text(name_id), count, time))
+    calls: dict[str, list[_Line]] = defaultdict(list)
+    for (domain, name_id), total in sums.calls.items():
+        calls[strings.text(domain)].append(_Line(strings.text(name_id), total.rows, total.usable_ns.if_any))
     # The other domains run inside HIP's calls, and would count the same time again.
     for domain in ["hip"] if "hip" in calls else calls:
         yield _heading(calls[domain], f"{printable(domain).upper()} call"), calls[domain]
 
 
-def _heading(totals: Sequence[Total], noun: str, plural: str | None = None) -> str:
+def _heading(totals: Sequence[_Line], noun: str, plural: str | None = None) -> str:
     heading = counted(sum(total.times for total in totals), noun, plural)
     times = [total.time_ns for total in totals if total.time_ns is not None]
     return f"{heading}, {units.duration(sum(times))} in all" if times else heading

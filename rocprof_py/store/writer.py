@@ -176,6 +176,9 @@ class TraceWriter:
             self._stored_columns[table] = self._database.columns_of(table)
         stored = self._stored_columns[table]
         targets = {name: name if name in stored else f"{name}_id" for name in rows.columns}
+        if table in self._last_id:
+            # SQLite gives the next ids by itself, without looking whether they are taken.
+            del targets["id"]
         columns = {target: to_arrow(rows[name]) for name, target in targets.items() if target in stored}
         if rows.count:
             batch = pa.table({**columns, **rows.verbatim})

@@ -7,14 +7,14 @@ from typing import BinaryIO
 from rocprof_py.errors import InputError
 from rocprof_py.limits import MAX_LINE_BYTES
 
-BLOCK_BYTES = 8 << 20
+BLOCK_BYTES = 4 << 20
 # A record spans lines if it is a dispatch with its counters, or if its text holds line ends.
 _LONGEST_RECORD = 1 << 20
 _RECORD_START = re.compile(rb"\d+(?::\d+)? (?:\d+:\d|async-copy)|dispatch\[")
 
 
 def read_blocks(file: BinaryIO, name: str) -> Iterator[bytes]:
-    """Valid UTF-8 with LF line ends. Only the last block can end inside a line."""
+    """Only the last block can end inside a line."""
     pending = file.read(BLOCK_BYTES)
     has_only_carriage_returns = b"\n" not in pending and b"\r" in pending
     while pending:
@@ -24,11 +24,12 @@ def read_blocks(file: BinaryIO, name: str) -> Iterator[bytes]:
         cut = _last_boundary(pending) if more else len(pending)
         _refuse_long_line(pending, name)
         if cut:
-            yield tidy(pending[:cut])
+            yield pending[:cut]
         pending = pending[cut:] + more
 
 
 def tidy(text: bytes) -> bytes:
+    """As valid UTF-8 with LF line ends."""
     if b"\r" in text:
         text = text.replace(b"\r\n", b"\n")
     return text if text.isascii() else text.decode(errors="backslashreplace").encode()

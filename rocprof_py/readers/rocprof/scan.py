@@ -73,6 +73,10 @@ class Scan:
     def name_list(self) -> list[str]:
         return list(self.names.to_pylist())
 
+    def number_lines_from(self, first_line: int) -> None:
+        for table in (*RECORD_TABLES, "counters", "skipped"):
+            getattr(self, table)["line"] += first_line - 1
+
     def named(self, codes: Integers, accepts: Callable[[str], object]) -> Mask:
         """Which of the codes stand for an accepted name."""
         return np.array([*(bool(accepts(name)) for name in self.name_list), False])[codes]
@@ -103,25 +107,25 @@ def _of_remaining_dispatches(rows: Rows, unwanted: Mask) -> Rows:
     return rows
 
 
-def scan(text: bytes, first_line: int = 1) -> Scan:
-    """Scan valid UTF-8 that starts at the start of a line."""
+def scan(text: bytes) -> Scan:
+    """Scan valid UTF-8 that starts at the start of a line. Its lines count from 1."""
     library = _library()
     tables = library.rocprof_scan(text, len(text))
     if not tables:
         raise MemoryError
     try:
-        rows = {name: _rows(tables, name, first_line) for name in _FIELDS}
+        rows = {name: _rows(tables, name) for name in _FIELDS}
         strings = {name: _strings(tables, name) for name in _STRINGS}
         return Scan(lines=library.rocprof_scan_lines(tables), **rows, **strings)
     finally:
         library.rocprof_scan_free(tables)
 
 
-def _rows(tables: int, name: str, first_line: int) -> Rows:
+def _rows(tables: int, name: str) -> Rows:
     fields = _FIELDS[name].split()
     rows = _copy(tables, name).view([(field, np.int64) for field in fields])
     if "line" in fields:
-        rows["line"] += first_line
+        rows["line"] += 1
     return rows
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from rocprof_py.model.columns import rows_by_value
 from rocprof_py.model.diagnostics import Diagnostics
 from rocprof_py.model.sink import Sink
+from rocprof_py.pipelining import mapped_ahead
 from rocprof_py.readers.rocprof import dispatches, layout
 from rocprof_py.readers.rocprof.blocks import read_blocks, tidy
 from rocprof_py.readers.rocprof.cut_lines import CutLines
@@ -50,6 +51,11 @@ def survey(source: Source) -> Survey | None:
     )
 
 
+def _scanned(raw: bytes) -> tuple[bytes, Scan]:
+    text = tidy(raw)
+    return text, scan(text)
+
+
 class TextFiles:
     """Gives the sound records of the files of one pass, each once."""
 
@@ -71,8 +77,8 @@ class TextFiles:
     ) -> Iterator[Block]:
         name, first_line, kinds = str(file.source), 1, set(file.kinds)
         with file.source.open_text(self._sink) as content:
-            for text in read_blocks(content, name):
-                block = scan(text, first_line)
+            for text, block in mapped_ahead(_scanned, read_blocks(content, name)):
+                block.number_lines_from(first_line)
                 kinds |= block.kinds
                 open_line = None if text.endswith(b"\n") else first_line + block.lines - 1
                 damage = DamageReport(diagnostics, name, text, first_line)

@@ -65,10 +65,16 @@ class Cursor {
 
   // A decimal number below 2^63.
   bool number(int64_t& value) {
-    Cursor ahead = *this;
+    constexpr size_t kSafeDigits = 18;
     int64_t parsed = 0;
-    if (!ahead.unsigned_number(parsed) || parsed < 0) return false;
-    *this = ahead;
+    size_t length = 0;
+    for (; length < rest_.size() && is_digit(rest_[length]); ++length) {
+      const int digit = rest_[length] - '0';
+      if (length >= kSafeDigits && parsed > (INT64_MAX - digit) / 10) return false;
+      parsed = 10 * parsed + digit;
+    }
+    if (length == 0) return false;
+    rest_.remove_prefix(length);
     value = parsed;
     return true;
   }

@@ -38,8 +38,9 @@ size_t find_glued_record(std::string_view line) {
     int64_t index = 0;
     if (text.skip("dispatch[") && text.number(index) && text.skip("], gpu-id(")) return dispatch;
   }
-  const size_t own_colon = line.find_first_not_of("0123456789");
+  const size_t own_colon = Cursor(line).take_while(is_digit).size();
   for (size_t colon = line.find(':'); colon != npos; colon = line.find(':', colon + 1)) {
+    if (colon == 0 || !is_digit(line[colon - 1])) continue;
     Cursor after(line.substr(colon + 1));
     const std::string_view end = after.take_while(is_digit);
     if (end.size() < kTimeDigits || colon <= end.size()) continue;

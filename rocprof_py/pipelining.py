@@ -1,0 +1,20 @@
+"""Lets two stages of a conversion use two cores. It pays where a stage runs native code."""
+
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+Item, Result = TypeVar("Item"), TypeVar("Result")
+
+
+def mapped_ahead(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """Like `map`, but another thread works on the next item while a result is in use."""
+    with ThreadPoolExecutor(1) as worker:
+        previous: Future[Result] | None = None
+        for item in items:
+            current = worker.submit(function, item)
+            if previous:
+                yield previous.result()
+            previous = current
+        if previous:
+            yield previous.result()

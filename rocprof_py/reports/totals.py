@@ -1,0 +1,89 @@
+"""Calls and ops added up by name, for rocprof's statistics files and for the closing summary."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+
+from rocprof_py.model.columns import UNKNOWN, Integers, Mask, to_numpy
+from rocprof_py.reports.records import usable_times
+from rocprof_py.store.database import Database
+from rocprof_py.timeline.columns import distinct_rows
+
+
+@dataclass(frozen=True)
+class Sum:
+    """Over the rows that have a value."""
+
+    rows: int = 0
+    value: int = 0
+
+    def __add__(self, other: Sum) -> Sum:
+        return Sum(self.rows + other.rows, self.value + other.value)
+
+    @property
+    def if_any(self) -> int | None:
+        return self.value if self.rows else None
+
+
+@dataclass(frozen=True)
+class Total:
+    rows: int = 0
+    recorded_ns: Sum = Sum()  # durations as they were stamped, possible or not
+    usable_ns: Sum = Sum()
+    bytes: Sum = Sum()
+
+    def __add__(self, other: Total) -> Total:
+        return Total(
+            *(mine + theirs for mine, theirs in zip(vars(self).values(), vars(other).values(), strict=True))
+        )
+
+
+@dataclass(frozen=True)
+class Totals:
+    calls: dict[tuple[int, ...], Total]  # by the string ids of domain and name
+    ops: dict[tuple[int, ...], Total]  # by kind, and the string ids of name, symbol and direction
+
+
+_latest: dict[tuple[object, ...], Totals] = {}
+
+
+def totals_of(database: Database) -> Totals:
+    """The last result is kept: a conversion asks before and after it renames the file."""
+    file = database.path.stat()
+    trace_id = database.scalar("SELECT value FROM meta WHERE key = 'trace_id'")
+    identity = (trace_id, file.st_ino, file.st_size, file.st_mtime_ns)
+    totals = _latest.get(identity) or Totals(
+        _add_up(database, "api_call", ("domain_id", "name_id")),
+        _add_up(database, "op", ("kind", "name_id", "symbol_id", "direction_id"), "bytes"),
+    )
+    _latest.clear()
+    _latest[identity] = totals
+    return totals
+
+
+def _add_up(
+    database: Database, table: str, keys: tuple[str, ...], size_column: str = "NULL"
+) -> dict[tuple[int, ...], Total]:
+    """Grouped here and not by SQLite, which would sort every row to do it."""
+    totals: dict[tuple[int, ...], Total] = defaultdict(Total)
+    for batch in database.batches(f"SELECT {', '.join(keys)}, begin_ns, end_ns, {size_column} FROM {table}"):
+        *key_columns, begin, end, size = map(to_numpy, batch.columns)
+        labels, group = distinct_rows(*key_columns)
+        fields = (
+            np.bincount(group).tolist(),
+            _sums(group, end - begin, (begin != UNKNOWN) & (end != UNKNOWN)),
+            _sums(group, end - begin, usable_times(begin, end)),
+            _sums(group, size, size != UNKNOWN),
+        )
+        for label, total in zip(labels, map(Total, *fields), strict=True):
+            totals[label] += total
+    return dict(totals)
+
+
+def _sums(group: Integers, values: Integers, counted: Mask) -> list[Sum]:
+    sums = np.zeros(group.max() + 1, np.int64)
+    np.add.at(sums, group[counted], values[counted])
+    return list(map(Sum, np.bincount(group[counted], minlength=len(sums)).tolist(), sums.tolist()))
