@@ -1,5 +1,6 @@
-"""The exporters behind --format json and --format pftrace."""
+"""The exporters behind --format json, pftrace, json.gz and pftrace.gz."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,9 +11,11 @@ if TYPE_CHECKING:
     from rocprof_py.store.trace import Trace
 
 
-def write_json(trace: "Trace", base: Path) -> list[Path]:
-    return [export_timeline(trace.path, with_ending(base, ".json")).path]
+def _write(ending: str, trace: "Trace", base: Path) -> list[Path]:
+    return [export_timeline(trace.path, with_ending(base, ending)).path]
 
 
-def write_pftrace(trace: "Trace", base: Path) -> list[Path]:
-    return [export_timeline(trace.path, with_ending(base, ".pftrace")).path]
+write_json = partial(_write, ".json")
+write_json_gz = partial(_write, ".json.gz")
+write_pftrace = partial(_write, ".pftrace")
+write_pftrace_gz = partial(_write, ".pftrace.gz")

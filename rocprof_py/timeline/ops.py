@@ -50,10 +50,11 @@ def op_source(database: Database, selection: Selection, condition: str) -> Sourc
     ]
     # Some sources give only the product of the three.
     first_sizes = [f"ifnull(op.{shape}_x, op.{shape}_size) AS {shape}_x" for shape in _SHAPES]
+    details = ", ".join([*(f"op.{column}" for column in columns), *first_sizes])
     sql = f"""
         SELECT {selection.op_begin} - {selection.start_ns} AS begin, {selection.op_length} AS length,
             {keys.KINDS} * op.id + {keys.OP} AS key, call.begin_ns AS launch_ns,
-            {_name_id(database)} AS name_id, {", ".join([*(f"op.{column}" for column in columns), *first_sizes])}
+            {_name_id(database)} AS name_id, {details}
         FROM {OPS_AND_CALLS} WHERE {condition}"""
     return Source("op", sql)
 
