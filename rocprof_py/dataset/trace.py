@@ -1,10 +1,11 @@
 """A data set as a Trace."""
 
+import operator
 import os
 from collections.abc import Collection, Sequence
-from functools import cached_property
+from functools import cached_property, reduce
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.dataset as ds
@@ -13,12 +14,10 @@ from rocprof_py.dataset.layout import FOLDERS
 from rocprof_py.dataset.reading import RANK_PARTITIONING, clear_errors, open_folder, restore
 from rocprof_py.errors import UsageError
 from rocprof_py.store.database import Database
+from rocprof_py.store.filters import Filter
 from rocprof_py.store.schema import open_database
 from rocprof_py.store.scratch import ScratchFolder
 from rocprof_py.store.trace import Trace
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 class Dataset(Trace):
@@ -50,11 +49,6 @@ class Dataset(Trace):
     def ranks(self) -> list[int | None]:
         return [rank for (rank,) in self.overview.rows("SELECT DISTINCT rank FROM processes ORDER BY rank")]
 
-    def frame(self, view: str, columns: Sequence[str] | None = None, **filters: Any) -> "pd.DataFrame":
-        from rocprof_py.store.frames import to_frame
-
-        return to_frame(self._table(view, columns, None))
-
     def select_ranks(self, *ranks: int) -> Trace:
         """An ordinary Trace with the events of these ranks."""
         if unknown := set(ranks) - set(self.ranks):
@@ -84,6 +78,12 @@ class Dataset(Trace):
         self.overview.close()
         if "database" in vars(self):
             self.database.close()
+
+    def _rows(self, view: str, columns: Sequence[str], filters: Sequence[Filter]) -> pa.Table:
+        if view not in FOLDERS:
+            return super()._rows(view, columns, filters)
+        conditions = [each.expression() for each in filters]
+        return self._table(view, columns, reduce(operator.and_, conditions) if conditions else None)
 
     def _table(self, view: str, columns: Sequence[str] | None, condition: ds.Expression | None) -> pa.Table:
         if view not in self._opened:

@@ -51,6 +51,8 @@ def test_frames_and_single_ranks_come_without_a_database_of_the_whole(job_datase
     assert dataset.dask("kernels").groupby("rank").id.count().compute().to_dict() == {0: 6, 1: 6, 2: 6}
     assert list(dataset.select_ranks(1).kernels["rank"]) == [1] * 6
     assert dataset.memcopies.empty
+    assert list(dataset.frame("kernels", ["rank"], rank=2, name="step")["rank"]) == [2] * 3
+    assert "database" not in vars(dataset)
 
 
 def test_a_newer_data_set_is_refused(job_dataset):
