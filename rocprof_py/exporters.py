@@ -34,4 +34,9 @@ def exporter(name: str) -> Exporter:
     found: Exporter | None = extensions.load(extensions.EXPORTERS, name)
     if found is None:
         raise UsageError(f"the exporter for {name!r} does not load; reinstall the package that provides it")
-    return found
+
+    def export(trace: "Trace", base: Path) -> list[Path]:
+        with extensions.blaming(found):
+            return list(found(trace, base))
+
+    return export

@@ -1,9 +1,13 @@
 """Readers, exporters and advice rules, ours and other packages', found through entry points."""
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any
+
+from rocprof_py.errors import RocprofError
 
 READERS = "rocprof_py.readers"
 EXPORTERS = "rocprof_py.exporters"
@@ -12,6 +16,10 @@ ADVICE = "rocprof_py.advice"
 
 class ExtensionWarning(UserWarning):
     """Another package's extension does not work."""
+
+
+class ExtensionError(RocprofError):
+    """Another package's extension failed at its work."""
 
 
 @cache
@@ -44,3 +52,21 @@ def load_all(group: str) -> list[Any]:
         if loaded is not None:
             found += loaded if isinstance(loaded, list | tuple) else [loaded]
     return found
+
+
+@contextmanager
+def blaming(extension: Any) -> Iterator[None]:
+    """Names another package's class or function as the cause of what it raises by mistake."""
+    try:
+        yield
+    except (RocprofError, OSError):
+        raise
+    except Exception as error:
+        module = getattr(extension, "__module__", "")
+        if module.partition(".")[0] == __package__:
+            raise
+        name = f"{module}:{getattr(extension, '__name__', extension)}"
+        cause = f"{type(error).__name__}: {error}"
+        raise ExtensionError(
+            f"the extension {name} failed ({cause}); update or remove its package"
+        ) from error

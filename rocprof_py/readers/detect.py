@@ -5,6 +5,7 @@ import re
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,8 +28,20 @@ class FoundRun:
 
 
 def readers() -> list[Reader]:
-    found: list[Reader] = [reader() for reader in extensions.load_all(extensions.READERS)]
+    found: list[Reader] = []
+    for reader_type in extensions.load_all(extensions.READERS):
+        with _passed_over_if_faulty(reader_type):
+            found.append(reader_type())
     return sorted(found, key=lambda reader: -reader.priority)
+
+
+@contextmanager
+def _passed_over_if_faulty(reader_type: type) -> Iterator[None]:
+    try:
+        with extensions.blaming(reader_type):
+            yield
+    except extensions.ExtensionError as error:
+        warnings.warn(str(error), extensions.ExtensionWarning, stacklevel=1)
 
 
 def _in_natural_order(path: object) -> list[object]:
@@ -46,7 +59,14 @@ def _files_in(folder: Path) -> Iterator[Path]:
 
 
 def _reader_of(source: Source, candidates: list[Reader]) -> Reader | None:
-    return next((reader for reader in candidates if reader.recognises(source)), None)
+    """A reader that fails is taken off `candidates`."""
+    for reader in list(candidates):
+        with _passed_over_if_faulty(type(reader)):
+            if reader.recognises(source):
+                return reader
+            continue
+        candidates.remove(reader)
+    return None
 
 
 def _claim_file(path: Path, candidates: list[Reader]) -> dict[Path, Reader | None]:
@@ -90,7 +110,8 @@ def _in_one_format_each(found: list[FoundRun]) -> list[FoundRun]:
     best: dict[object, FoundRun] = {}
     for each in sorted(found, key=lambda each: -each.reader.priority if each.reader else 0):
         best.setdefault(each.run.recording, each)
-    kept, doubles = [], []
+    kept: list[FoundRun] = []
+    doubles: list[FoundRun] = []
     for each in found:
         is_double = each.run.recording and best[each.run.recording].reader is not each.reader
         (doubles if is_double else kept).append(each)

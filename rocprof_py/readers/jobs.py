@@ -22,7 +22,7 @@ def rank_in_path(path: Path) -> int | None:
 
 def with_jobs(runs: Iterable[Run], span_of: Callable[[Run], Span | None]) -> list[Run]:
     """Runs that name no job and no rank are one job if they lie in one folder and overlap in time."""
-    done = []
+    done: list[Run] = []
     by_folder: dict[Path, list[Run]] = defaultdict(list)
     for run in runs:
         path = run.sources[0].path

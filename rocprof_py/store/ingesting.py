@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
+from rocprof_py import extensions
 from rocprof_py.dataset.manifest import MANIFEST
 from rocprof_py.errors import InputError
 from rocprof_py.progress import Progress, no_progress
@@ -30,7 +31,8 @@ def _read(reader: Reader, run: Run, path: Path, progress: Progress) -> None:
 
     with TraceWriter(path, advance) as writer:
         writer.set_meta("source_format", reader.name)
-        reader.read(run, writer)
+        with extensions.blaming(type(reader)):
+            reader.read(run, writer)
         progress("linking", None)
 
 

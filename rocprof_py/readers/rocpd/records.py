@@ -3,7 +3,7 @@
 A call and its GPU work share their event's `stack_id`; its `correlation_id` is one that the program may set.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
@@ -78,7 +78,7 @@ class SessionReader:
         }
 
     def read(self) -> None:
-        traced = {
+        traced: dict[str, Callable[[], None]] = {
             "region": partial(self._read_host_records, _REGIONS),
             "sample": partial(self._read_host_records, _SAMPLES),
             "memory_allocate": self._read_allocations,

@@ -76,7 +76,9 @@ class Rocprofv2Reader(Reader):
 
 def _identify(source: Source) -> tuple[_Kind, Header] | None:
     header = find_header(source, _KNOWN)
-    return header and next(((kind, header) for kind in _Kind if header.has(*kind.value)), None)
+    if header is None:
+        return None
+    return next(((kind, header) for kind in _Kind if header.has(*kind.value)), None)
 
 
 def _pid(source: Source, kernel_files: list[tuple[Source, Header]]) -> int | None:
