@@ -53,9 +53,16 @@ class Rocprofv2Reader(Reader):
 
     def runs(self, sources: Sequence[Source]) -> list[Run]:
         sets: dict[Path, list[Source]] = defaultdict(list)
+        renamed: dict[Path, list[Source]] = defaultdict(list)
         for source in sources:
-            named = _FILE_NAME.fullmatch(source.name)
-            sets[source.path.with_name(f"*_{named[1]}.csv") if named else source.path].append(source)
+            if named := _FILE_NAME.fullmatch(source.name):
+                sets[source.path.with_name(f"*_{named[1]}.csv")].append(source)
+            else:
+                renamed[source.path.parent].append(source)
+        for folder, found in renamed.items():
+            kinds = {identified[0] for identified in map(_identify, found) if identified}
+            is_one_run = len(kinds) == len(found) > 1
+            sets.update({folder: found} if is_one_run else {source.path: [source] for source in found})
         return [Run(str(label), tuple(found)) for label, found in sets.items()]
 
     def read(self, run: Run, sink: Sink) -> None:

@@ -77,8 +77,10 @@ class _Table:
         cells = self._cells(block)
         is_good = np.ones(len(block.lines), np.bool_)
         typed = {}
-        # Integers come first: their thousands separators settle what the decimal mark is.
-        for name, (kind, _) in sorted(self._columns.items(), key=lambda item: item[1].kind.value):
+        self._parser.learn_decimal_mark(
+            (self._columns[name].kind, cells[str(place)]) for name, place in self._places.items()
+        )
+        for name, (kind, _) in self._columns.items():
             if name not in self._places:
                 typed[name] = _nulls(kind, len(block.lines))
                 continue

@@ -94,6 +94,8 @@ class BlockReader:
         record = lines[index].as_py().decode(_BYTES_AS_TEXT)
         if number <= self._header.line or self._splitter.is_filler(record):
             return b"", 1
+        if count := self._lines_of_strict_record(lines, index, is_record):
+            return b"".join(lines[index : index + count].to_pylist()), count
         count = 1
         while (fields := self._splitter.split(record)) is None:
             following = index + count
@@ -109,6 +111,14 @@ class BlockReader:
             return b"", 1
         quoted = self._header.separator.join('"' + field.replace('"', '""') + '"' for field in fields)
         return quoted.encode(_BYTES_AS_TEXT) + b"\n", count
+
+    def _lines_of_strict_record(self, lines: pa.Array, index: int, is_record: NDArray[np.bool_]) -> int:
+        """How many lines a well-quoted record takes that has line ends in a name; 0 if none begins here."""
+        record, end = lines[index].as_py(), index + 1
+        last = min(len(lines), index + MOST_LINES_IN_A_RECORD)
+        while record.count(b'"') % 2 and end < last and not is_record[end]:
+            record, end = record + lines[end].as_py(), end + 1
+        return end - index if end > index + 1 and re.fullmatch(self._strict.encode(), record) else 0
 
 
 def _strict_record_pattern(header: Header) -> str:

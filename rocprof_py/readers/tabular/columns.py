@@ -1,6 +1,6 @@
 """What a reader wants of a CSV file's columns, and their conversion from text."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -12,6 +12,8 @@ from rocprof_py.model.columns import Integers, Mask, as_text
 from rocprof_py.model.diagnostics import Diagnostics
 from rocprof_py.readers.lookups import map_distinct
 from rocprof_py.readers.tabular import numbers
+
+_CELLS_FOR_THE_MARK = 64
 
 
 class Kind(Enum):
@@ -56,14 +58,22 @@ class NumberParser:
         self._likely_mark = "," if separator == ";" else "."
         self._proven_mark: str | None = None
 
+    def learn_decimal_mark(self, columns: Iterable[tuple[Kind, pa.Array]]) -> None:
+        """From the first cells of every column, since 3.000 in one may be explained only by another."""
+        for kind, cells in columns:
+            if self._proven_mark is None and kind is not Kind.TEXT:
+                first = cells[:_CELLS_FOR_THE_MARK].drop_null().to_pylist()
+                texts = (numbers.tidy(cell.decode(errors="replace")) for cell in first)
+                self._proven_mark = numbers.find_decimal_mark(texts, are_integers=kind is not Kind.NUMBER)
+
     def integers(
         self, name: str, kind: Kind, cells: pa.Array, lines: Integers
     ) -> tuple[pa.Array, Mask | None]:
         """The values, and which rows hold something else."""
         if (values := _cast(cells, pa.int64())) is not None:
             return values, None
-        texts = self._tidied(cells)
-        mark = self._proven_mark or self._likely_mark
+        texts = self._tidied(cells, are_integers=True)
+        mark = self._proven_mark or self._assume_mark(name, texts, lines)
         values = _parse_each(texts, lambda cell: numbers.parse_integer(cell, mark), pa.int64())
         unreadable = self._report_unreadable(name, texts, values, lines, "the row is left out")
         return (
@@ -77,16 +87,18 @@ class NumberParser:
             values = _cast(cells, pa.float64())
             if values is not None and pc.all(pc.is_finite(values)).as_py():
                 return values
-        texts = self._tidied(cells)
+        texts = self._tidied(cells, are_integers=False)
         mark = self._proven_mark or self._assume_mark(name, texts, lines)
         values = _parse_each(texts, lambda cell: numbers.parse_real(cell, mark), pa.float64())
         self._report_unreadable(name, texts, values, lines, "the value is left out")
         return values
 
-    def _tidied(self, cells: pa.Array) -> pa.Array:
+    def _tidied(self, cells: pa.Array, are_integers: bool) -> pa.Array:
         texts = _parse_each(as_text(cells), lambda cell: numbers.tidy(cell) or None, pa.string())
         if self._proven_mark is None:
-            self._proven_mark = numbers.find_decimal_mark(texts.drop_null().unique().to_pylist())
+            self._proven_mark = numbers.find_decimal_mark(
+                texts.drop_null().unique().to_pylist(), are_integers
+            )
         return texts
 
     def _assume_mark(self, name: str, texts: pa.Array, lines: Integers) -> str:

@@ -22,13 +22,18 @@ def tidy(text: str) -> str:
     )
 
 
-def find_decimal_mark(texts: Iterable[str]) -> str | None:
-    """The decimal mark of the first number that can be read in only one way, as 1,5 can and 1,500 cannot."""
+def find_decimal_mark(texts: Iterable[str], are_integers: bool) -> str | None:
+    """The decimal mark of the first number that can be read in only one way.
+
+    1,5 can. 1,500 cannot, unless it is known to be an integer.
+    """
     for text in texts:
         if "." in text or "," in text:
-            possible = [mark for mark in ".," if parse_number(text, mark) is not None]
-            if len(possible) == 1:
-                return possible[0]
+            readings = {mark: number for mark in ".," if (number := parse_number(text, mark)) is not None}
+            if are_integers and len(readings) > 1:
+                readings = {mark: number for mark, number in readings.items() if number == int(number)}
+            if len(readings) == 1:
+                return next(iter(readings))
     return None
 
 
