@@ -22,6 +22,12 @@ from rocprof_py.text import counted
 
 PathName: TypeAlias = str | os.PathLike[str]
 
+# Launches lack their kernels, and nothing was lost, where the input has only the file of calls.
+_FAULTS = """
+    SELECT sum(count) FROM diagnostics WHERE severity != 'info' AND (
+        code NOT IN ('launch_without_kernel', 'graph_launch_without_work') OR EXISTS (SELECT 1 FROM kernels))
+"""
+
 
 @dataclass(frozen=True)
 class Conversion:
@@ -31,7 +37,7 @@ class Conversion:
 
 def require_clean(database: Database) -> None:
     """Fail if any record was lost or is in doubt."""
-    if faults := database.scalar("SELECT sum(count) FROM diagnostics WHERE severity != 'info'"):
+    if faults := database.scalar(_FAULTS):
         raise CheckFailed(f"{counted(faults, 'fault')} in the input; the diagnostics view locates them")
 
 
@@ -48,9 +54,9 @@ def _require_not_input(outputs: Iterable[Path], inputs: Sequence[Path]) -> None:
             raise OutputError(f"the output {output} would replace an input; choose another name with -o")
 
 
-def _export(name: str, database_path: Path, base: Path) -> list[Path]:
+def _export(name: str, database_path: Path, base: Path, progress: Progress) -> list[Path]:
     with Trace(database_path) as trace:
-        return [Path(path) for path in exporter(name)(trace, base)]
+        return [Path(path) for path in exporter(name, progress)(trace, base)]
 
 
 def write_outputs(
@@ -74,7 +80,9 @@ def write_outputs(
         progress("writing", None)
         # The exporters spend their time in SQLite and in native loops, so threads do run side by side.
         with ThreadPoolExecutor() as pool:
-            exports = pool.map(lambda name: _export(name, staged_database, folder / base.name), names)
+            exports = pool.map(
+                lambda name: _export(name, staged_database, folder / base.name, progress), names
+            )
             staged = [staged_database, *(path for written in exports for path in written)]
         paths = [base.parent / path.relative_to(folder) for path in staged]
         _require_not_input(paths, inputs)

@@ -1,11 +1,13 @@
 """The output formats that are made from a database."""
 
+import inspect
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 from rocprof_py import extensions
 from rocprof_py.errors import UsageError
+from rocprof_py.progress import Progress, no_progress
 
 if TYPE_CHECKING:
     from rocprof_py.store.trace import Trace
@@ -17,7 +19,10 @@ class Exporter(Protocol):
     """Registered in the entry-point group rocprof_py.exporters, under the name that --format takes."""
 
     def __call__(self, trace: "Trace", base: Path) -> Iterable[Path]:
-        """Write files whose names start with `base`, and return their paths."""
+        """Write files whose names start with `base`, and return their paths.
+
+        An exporter that also has a parameter `progress` is given a Progress to call.
+        """
 
 
 def check_formats(formats: str | Iterable[str]) -> tuple[str, ...]:
@@ -30,13 +35,14 @@ def check_formats(formats: str | Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(words))
 
 
-def exporter(name: str) -> Exporter:
+def exporter(name: str, progress: Progress = no_progress) -> Exporter:
     found: Exporter | None = extensions.load(extensions.EXPORTERS, name)
     if found is None:
         raise UsageError(f"the exporter for {name!r} does not load; reinstall the package that provides it")
 
     def export(trace: "Trace", base: Path) -> list[Path]:
         with extensions.blaming(found):
-            return list(found(trace, base))
+            options = {"progress": progress} if "progress" in inspect.signature(found).parameters else {}
+            return list(found(trace, base, **options))
 
     return export

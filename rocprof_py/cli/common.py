@@ -2,15 +2,18 @@
 
 import argparse
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from rocprof_py.progress import Progress, no_progress
+from rocprof_py.progress import Progress
 from rocprof_py.text import printable
 
 if TYPE_CHECKING:
     from rocprof_py.store.trace import Trace
+
+SECONDS_BETWEEN_PROGRESS_LINES = 20
 
 
 def say(message: str) -> None:
@@ -37,11 +40,23 @@ def add_output_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def _progress_lines() -> Progress:
+    last_line = time.monotonic()
+
+    def log(stage: str, fraction: float | None) -> None:
+        nonlocal last_line
+        if time.monotonic() - last_line >= SECONDS_BETWEEN_PROGRESS_LINES:
+            last_line = time.monotonic()
+            say(stage if fraction is None else f"{stage}: {fraction:.0%}")
+
+    return log
+
+
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
-    """A callback for (stage, fraction done) that draws on a terminal, and elsewhere does nothing."""
+    """A callback for (stage, fraction done) that draws on a terminal, and elsewhere logs now and then."""
     if not sys.stderr.isatty():
-        yield no_progress
+        yield _progress_lines()
         return
     from rich.console import Console
     from rich.progress import Progress as Bar

@@ -96,6 +96,10 @@ def _arrow(column: Any, count: int) -> pa.Array:
 def _string_ids(column: Any, count: int, strings: Strings) -> Integers:
     if _is_single(column):
         return np.full(count, strings.id_of(column and valid_text(column)), np.int64)
+    if isinstance(column, list) and all(cell is None or isinstance(cell, str) for cell in set(column)):
+        # pyarrow would import pandas to look at a list.
+        ids = {text: strings.id_of(text and valid_text(text)) for text in dict.fromkeys(column)}
+        return np.array([ids[text] for text in column], np.int64)
     return strings.intern(_arrow(column, count))
 
 

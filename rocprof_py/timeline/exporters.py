@@ -5,14 +5,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rocprof_py.files import with_ending
+from rocprof_py.progress import Progress, no_progress
 from rocprof_py.timeline.export import export_timeline
 
 if TYPE_CHECKING:
     from rocprof_py.store.trace import Trace
 
 
-def _write(ending: str, trace: "Trace", base: Path) -> list[Path]:
-    return [export_timeline(trace.path, with_ending(base, ending)).path]
+def _write(ending: str, trace: "Trace", base: Path, progress: Progress = no_progress) -> list[Path]:
+    return [export_timeline(trace.path, with_ending(base, ending), progress=progress).path]
 
 
 write_json = partial(_write, ".json")

@@ -6,6 +6,7 @@ from typing import BinaryIO
 
 from rocprof_py.errors import InputError
 from rocprof_py.limits import MAX_LINE_BYTES
+from rocprof_py.readers.rocprof.scan import Scan, scan
 
 BLOCK_BYTES = 4 << 20
 # A record spans lines if it is a dispatch with its counters, or if its text holds line ends.
@@ -28,11 +29,13 @@ def read_blocks(file: BinaryIO, name: str) -> Iterator[bytes]:
         pending = pending[cut:] + more
 
 
-def tidy(text: bytes) -> bytes:
-    """As valid UTF-8 with LF line ends."""
+def tidy_and_scan(text: bytes) -> tuple[bytes, Scan]:
+    """The text as valid UTF-8 with LF line ends, and its records."""
     if b"\r" in text:
         text = text.replace(b"\r\n", b"\n")
-    return text if text.isascii() else text.decode(errors="backslashreplace").encode()
+    if not text.isascii():
+        text = text.decode(errors="backslashreplace").encode()
+    return text, scan(text)
 
 
 def _last_boundary(text: bytes) -> int:

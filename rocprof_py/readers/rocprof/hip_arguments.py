@@ -18,7 +18,7 @@ _BRACKETED = r"^ ?\w+\("
 _FIRST_ARGUMENTS = "function_address|f|func|stream|hostFunction|launchParamsList"
 _KERNEL = rf"^ ?kernel\((?P<kernel>.*?)\)(?: (?P<rest>(?:{_FIRST_ARGUMENTS})\(.*))?$"
 _SAMPLED_CALLS = 32
-_ALLOCATED = re.compile(r"ptr=(0x[0-9a-f]+), size=")
+_ALLOCATED = re.compile(r"(?:ptr=|(?P<bracket> ptr\())(?P<address>0x[0-9a-f]+)[,)] size")
 _ALLOCATION_ALIGNMENT = 256
 
 
@@ -37,10 +37,20 @@ def modernise(block: Scan) -> tuple[pa.Array, pa.Array]:
 
 
 def stale_allocations(block: Scan) -> Mask:
-    """ROCm 3.8, which wrote no ids, printed what the result variable held before the call."""
-    stale = (block.calls["id"] == ABSENT) & block.named(block.calls["name"], lambda name: "Malloc" in name)
+    """ROCm 3.8 printed what the result variable held before the call.
+
+    It wrote no ids, but the converter made some up, so a database's calls are looked at too.
+    """
+    stale = block.named(block.calls["name"], lambda name: "Malloc" in name)
     found = map(_ALLOCATED.match, take(block.arguments, stale).to_pylist())
-    stale[stale] = [bool(address and int(address[1], 16) % _ALLOCATION_ALIGNMENT) for address in found]
+    stale[stale] = [
+        bool(
+            match
+            and (is_unnumbered or match["bracket"])
+            and int(match["address"], 16) % _ALLOCATION_ALIGNMENT
+        )
+        for match, is_unnumbered in zip(found, block.calls["id"][stale] == ABSENT, strict=True)
+    ]
     return stale
 
 

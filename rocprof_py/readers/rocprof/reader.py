@@ -21,7 +21,7 @@ class RocprofReader(Reader):
 
     def runs(self, sources: Sequence[Source]) -> list[Run]:
         grouped = layout.group_runs(_surveys(sources))
-        return [Run(str(place), tuple(file.source for file in files)) for place, files in grouped.items()]
+        return [Run(str(place), _sources_to_read(files)) for place, files in grouped.items()]
 
     def read(self, run: Run, sink: Sink) -> None:
         context = Context(sink, run.label)
@@ -48,6 +48,11 @@ def _surveys(sources: Iterable[Source]) -> list[Survey]:
     return [survey for survey in map(_survey, sources) if survey]
 
 
+def _sources_to_read(files: Sequence[Survey]) -> tuple[Source, ...]:
+    needed = {file.source for each in layout.split_passes(files) for file in (*each.files, *each.repeats)}
+    return tuple(file.source for file in files if file.source in needed)
+
+
 def _read_pass(one_pass: layout.Pass, context: Context, kernels: Passes, adds_only_counters: bool) -> None:
     first = one_pass.files[0]
     trace = None if adds_only_counters else TraceRecords(context)
@@ -59,7 +64,6 @@ def _read_pass(one_pass: layout.Pass, context: Context, kernels: Passes, adds_on
             _read_blocks(database.blocks(context) if trace else (), context, trace, kernels)
             for batch in database.dispatches():
                 kernels.add(batch)
-        context.sink.advance(first.source.path.stat().st_size)
     else:
         context.has_calls |= any(file.first_pid is not None for file in one_pass.files)
         _read_blocks(text_files.TextFiles(one_pass, context.sink).blocks(), context, trace, kernels)

@@ -14,21 +14,29 @@ import pyarrow as pa
 
 from rocprof_py.errors import InputError
 from rocprof_py.model.batches import MarkerKind
-from rocprof_py.model.columns import UNKNOWN, as_text, to_arrow
-from rocprof_py.readers.rocprof.blocks import tidy
+from rocprof_py.model.columns import UNKNOWN, text_column, to_arrow
+from rocprof_py.pipelining import mapped_ahead
+from rocprof_py.readers.rocprof.blocks import tidy_and_scan
 from rocprof_py.readers.rocprof.context import Context
 from rocprof_py.readers.rocprof.dispatches import PROPERTIES, CounterValues, Dispatches, handle
-from rocprof_py.readers.rocprof.scan import ABSENT, scan
+from rocprof_py.readers.rocprof.scan import ABSENT
 from rocprof_py.readers.rocprof.survey import Form, Survey
 from rocprof_py.readers.rocprof.text_files import Block
 from rocprof_py.readers.source import Source
 
-_BATCH_ROWS = 50_000
+_BATCH_ROWS = 30_000
 _SURVEYED_ROWS = 20
 _TRACE_TABLES = ("HSA", "KFD", "HIP", "OPS", "COPY", "rocTX")
 _KERNEL_TABLES = ("KERN", "A")
 _INTERVAL = "BeginNs || ':' || EndNs || ' '"
-_STREAM = re.compile(rb"\b(?:stream|hStream)\((\d+)\)")
+_STREAM_USES = """
+    SELECT DISTINCT
+        CAST(substr(args, max(instr(args, ' stream('), instr(args, 'hStream(')) + 8, 20) AS INTEGER),
+        Name GLOB 'hip*StreamCreate*'
+    FROM HIP
+    WHERE (Name GLOB 'hip*StreamCreate*' OR Name GLOB 'hip*Launch*' OR Name GLOB 'hip*Async'
+        OR Name GLOB 'hip*WithStream') AND instr(args, 'tream(')
+"""
 
 
 def _unquoted(column: str) -> str:
@@ -71,13 +79,8 @@ class ResultsDatabase:
             if table == "rocTX":
                 self._add_markers(context)
                 continue
-            for rows in self._batches(
-                f"SELECT coalesce({self._record(table)}, 'incomplete row') FROM {table}"
-            ):
-                text = b"\n".join(record for (record,) in rows if record)
-                if table == "HIP" and default_stream is not None:
-                    text = text.replace(b"tream(%d)" % default_stream, b"tream(0)")
-                block = scan(tidy(text))
+            for text, block in mapped_ahead(tidy_and_scan, self._texts(table, default_stream)):
+                context.sink.advance(len(text))
                 for records in (block.calls, block.ops, block.async_copies):
                     records["pid"][records["pid"] == 0] = ABSENT
                 message = f"skipped rows of table {table} that are not whole records"
@@ -100,8 +103,14 @@ class ResultsDatabase:
                     columns[PROPERTIES[name]] = np.array([_integer(value) for value in values], np.int64)
                 elif name not in ("KernelName", "DurationNs"):
                     counters += _counter(name, values)
-            texts = [name if isinstance(name, bytes) else None for name in kernel_names]
-            yield Dispatches(str(self._source), as_text(pa.array(texts, pa.binary())), columns, counters)
+            yield Dispatches(str(self._source), _text_column(kernel_names), columns, counters)
+
+    def _texts(self, table: str, default_stream: int | None) -> Iterator[bytes]:
+        for rows in self._batches(f"SELECT coalesce({self._record(table)}, 'incomplete row') FROM {table}"):
+            text = b"\n".join([record for (record,) in rows if record])
+            if table == "HIP" and default_stream is not None:
+                text = text.replace(b"tream(%d)" % default_stream, b"tream(0)")
+            yield text
 
     def _record(self, table: str) -> str:
         """An expression that spells a row as a raw record."""
@@ -139,17 +148,10 @@ class ResultsDatabase:
         """The converter numbered handle 0 like any other. It is the one in use that was never created."""
         if "HIP" not in self._tables:
             return None
-        created = self._stream_numbers("Name LIKE 'hip%StreamCreate%'")
-        used = self._stream_numbers(
-            "Name LIKE 'hip%Launch%' OR Name LIKE 'hip%Async' OR Name LIKE 'hip%WithStream'"
-        )
-        return min(used - created) if len(used - created) == 1 else None
-
-    def _stream_numbers(self, condition: str) -> set[int]:
-        batches = self._batches(
-            f"SELECT CAST(args AS TEXT) FROM HIP WHERE args IS NOT NULL AND ({condition})"
-        )
-        return {int(number) for rows in batches for (text,) in rows for number in _STREAM.findall(text)}
+        found = self._connection.execute(_STREAM_USES).fetchall()
+        created = {number for number, is_creation in found if is_creation}
+        only_used = {number for number, _ in found} - created - {0}
+        return min(only_used) if len(only_used) == 1 else None
 
     def _add_markers(self, context: Context) -> None:
         has_lanes = "__lane" in self._columns["rocTX"]
@@ -167,7 +169,7 @@ class ResultsDatabase:
                     "begin_ns": to_arrow(begin),
                     "end_ns": to_arrow(np.where(kinds == MarkerKind.MARK, begin, end)),
                     "kind": kinds,
-                    "name": pa.array(names, pa.binary()),
+                    "name": _text_column(names),
                 }
             )
 
@@ -202,6 +204,12 @@ def survey(source: Source) -> Survey | None:
         return None
     with open_database(source) as database:
         return database.survey()
+
+
+def _text_column(cells: tuple[object, ...]) -> pa.Array:
+    return text_column(
+        [cell.decode(errors="backslashreplace") if isinstance(cell, bytes) else "" for cell in cells]
+    )
 
 
 def _integer(value: object) -> int:

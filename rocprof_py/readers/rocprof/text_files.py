@@ -10,10 +10,10 @@ from rocprof_py.model.diagnostics import Diagnostics
 from rocprof_py.model.sink import Sink
 from rocprof_py.pipelining import mapped_ahead
 from rocprof_py.readers.rocprof import dispatches, layout
-from rocprof_py.readers.rocprof.blocks import read_blocks, tidy
+from rocprof_py.readers.rocprof.blocks import read_blocks, tidy_and_scan
 from rocprof_py.readers.rocprof.cut_lines import CutLines
 from rocprof_py.readers.rocprof.damage import DamageReport, LostCall
-from rocprof_py.readers.rocprof.scan import ABSENT, DOMAINS, Reason, Scan, scan
+from rocprof_py.readers.rocprof.scan import ABSENT, DOMAINS, Reason, Scan
 from rocprof_py.readers.rocprof.survey import Form, Survey
 from rocprof_py.readers.source import HEAD_BYTES, Source
 
@@ -29,7 +29,7 @@ def survey(source: Source) -> Survey | None:
     head = source.text_head
     if len(head) == HEAD_BYTES:
         head = head[: max(head.rfind(b"\n"), head.rfind(b"\r")) + 1]
-    block = scan(tidy(head if b"\n" in head else head.replace(b"\r", b"\n")))
+    _, block = tidy_and_scan(head if b"\n" in head else head.replace(b"\r", b"\n"))
     has_banner = bool((block.skipped["reason"] == Reason.BANNER).any())
     is_named = layout.has_trace_name(source)
     if not (block.kinds or has_banner or is_named):
@@ -49,11 +49,6 @@ def survey(source: Source) -> Survey | None:
         dispatches.from_scan(block, str(source)) if len(block.dispatches) else None,
         int(block.calls["pid"][0]) if len(block.calls) else None,
     )
-
-
-def _scanned(raw: bytes) -> tuple[bytes, Scan]:
-    text = tidy(raw)
-    return text, scan(text)
 
 
 class TextFiles:
@@ -77,7 +72,7 @@ class TextFiles:
     ) -> Iterator[Block]:
         name, first_line, kinds = str(file.source), 1, set(file.kinds)
         with file.source.open_text(self._sink) as content:
-            for text, block in mapped_ahead(_scanned, read_blocks(content, name)):
+            for text, block in mapped_ahead(tidy_and_scan, read_blocks(content, name)):
                 block.number_lines_from(first_line)
                 kinds |= block.kinds
                 open_line = None if text.endswith(b"\n") else first_line + block.lines - 1

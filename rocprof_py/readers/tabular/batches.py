@@ -69,7 +69,7 @@ class _Table:
         reader = BlockReader(str(self._source), self._header, self._report_damage)
         for block in reader.blocks(stream):
             if len(block.lines) and block.lines[-1] == reader.unended_line:
-                block = self._without_cut_time(block)
+                block = self._without_doubtful_number(self._without_cut_time(block))
             if len(block.lines) and (batch := self._typed(block)).num_rows:
                 yield batch
 
@@ -126,6 +126,23 @@ class _Table:
         while block.text.count(b'"', record_start) % 2:  # The record began on an earlier line.
             record_start = block.text.rfind(b"\n", 0, record_start - 1) + 1
         return Block(block.text[:record_start], block.lines[:-1])
+
+    def _without_doubtful_number(self, block: Block) -> Block:
+        """rocprof's rows end in a counter or a time. Only a time as long as the one before is whole."""
+        last_place, separator = len(self._header.keys) - 1, self._header.separator.encode()
+        kinds = [self._columns[name].kind for name, place in self._places.items() if place == last_place]
+        if not self._header.has("index", "kernelname") or not kinds or kinds[0] is Kind.TEXT:
+            return block
+        start, _, last = block.text[:-1].rpartition(separator)
+        if not last[-1:].isdigit() or (
+            kinds[0] is Kind.TIME and len(last) >= len(start.rpartition(separator)[2])
+        ):
+            return block
+        message = (
+            f"the file has no final line end, so its last {self._header.names[-1]} may be cut and is left out"
+        )
+        self._diagnostics.add("cut_file", "warning", message, source=self._source, line=int(block.lines[-1]))
+        return Block(start + separator + b"\n", block.lines)
 
     def _report_damage(self, line: int, is_cut: bool) -> None:
         other = f"the line does not have the header's {len(self._header.keys)} columns and is left out"

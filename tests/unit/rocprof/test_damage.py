@@ -183,3 +183,29 @@ def test_full_disk_leaves_the_previous_output(tmp_path):
     assert (done.returncode, len(done.stderr.splitlines())) == (2, 1)
     assert "cannot write" in done.stderr
     assert {path: path.read_bytes() for path in (tmp_path / "out").iterdir()} == previous
+
+
+@pytest.mark.parametrize(
+    ("last_columns", "last_cells", "sql", "whole"),
+    [
+        ("SQ_WAVES", "4096", "SELECT value FROM counters WHERE kernel_id = 2", None),
+        ("BeginNs,EndNs", "5000100,5000250", "SELECT end_ns FROM kernels WHERE id = 2", 5000250),
+    ],
+)
+def test_last_number_of_a_cut_csv_is_never_taken_for_a_whole_one(
+    tmp_path, last_columns, last_cells, sql, whole
+):
+    text = f'Index,KernelName,pid,{last_columns}\n0,"a",7,{last_cells}\n1,"b",7,{last_cells}'
+    for missing, expected in (0, whole), (1, None), (3, None):
+        path = tmp_path / f"cut{missing}.csv"
+        path.write_text(text[: len(text) - missing])
+        database = rocprof_py.load(path).database
+        assert database.scalar(sql) == expected
+        assert faults(database) == ([] if expected else [("cut_file", path.name, 3)])
+
+
+def test_strict_accepts_the_file_of_calls_alone(cli, tmp_path):
+    launches = [launch_line(0, "k()", 1), launch_line(100, "k()", 2)]
+    assert cli("convert", "--strict", write_files(tmp_path / "calls", hip_api_trace=launches)).status == 0
+    lacking = write_files(tmp_path / "both", hip_api_trace=launches, hcc_ops_trace=[op_line(60, "k", 1)])
+    assert cli("convert", "--strict", lacking).status == 1
