@@ -44,16 +44,6 @@ def open_foreign(source: Source, kind: str) -> Iterator[Database]:
             raise InputError(f"{source} cannot be read as {kind} ({cause}); {cure}") from error
 
 
-def refuse_newer(source: Source, kind: str, version: object, newest: int) -> None:
-    """Versions that differ only after the first number add tables and columns, and are read."""
-    major = re.match(r"\d{1,9}", str(version))
-    if major and int(major[0]) > newest:
-        raise InputError(
-            f"{source} has {kind} schema version {version}, newer than the {newest} that this rocprof-py "
-            "reads; upgrade rocprof-py"
-        )
-
-
 def _refuse_if_cut(source: Source, path: Path) -> None:
     header = source.head.ljust(_HEADER.size, b"\0")
     page_bytes, pages = _HEADER.unpack_from(header)

@@ -62,6 +62,17 @@ class Source:
     def is_sqlite(self) -> bool:
         return self.head.startswith(SQLITE_MAGIC)
 
+    def text_tail(self, count: int) -> bytes:
+        """The last bytes of the text. Only a plain file gives them without being read through."""
+        tail = b""
+        with self.path.open("rb") as stored:
+            if stored.read(HEAD_BYTES) == self.text_head:
+                stored.seek(max(0, stored.seek(0, io.SEEK_END) - count))
+                return stored.read()
+        for block in _as_utf8(self._content(None)):
+            tail = block[-count:] if len(block) >= count else (tail + block)[-count:]
+        return tail
+
     def open(self, sink: Sink | None = None) -> BinaryIO:
         """The decompressed bytes. A sink is told of progress, and of damage to compressed data."""
         return io.BufferedReader(_BlockReader(self._content(sink)), _BLOCK_BYTES)

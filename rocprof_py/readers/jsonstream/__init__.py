@@ -2,6 +2,6 @@
 
 from rocprof_py.readers.jsonstream.cursor import CutJson, JsonCursor, MalformedJson
 from rocprof_py.readers.jsonstream.damage import report_early_end
-from rocprof_py.readers.jsonstream.scanner import Field, Kind
+from rocprof_py.readers.jsonstream.scanner import Field, Kind, Scanner
 
-__all__ = ["CutJson", "Field", "JsonCursor", "Kind", "MalformedJson", "report_early_end"]
+__all__ = ["CutJson", "Field", "JsonCursor", "Kind", "MalformedJson", "Scanner", "report_early_end"]

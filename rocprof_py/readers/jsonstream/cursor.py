@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import IO, Any
 
+import numpy as np
 import orjson
 import pyarrow as pa
 
@@ -75,22 +76,26 @@ class JsonCursor:
             for _ in self.members():
                 self.skip()
         elif opening == b"[":
-            for _ in self.records({}):
+            for _ in self.scans(self._plain):
                 pass
         else:
             self._pass_value()
 
     def records(self, fields: Mapping[str, Field]) -> Iterator[pa.Table]:
         """The elements of the array at the cursor, in batches: the fields, and `position` for `line`."""
-        self._expect(b"[")
-        return self.remaining_records(fields)
-
-    def remaining_records(self, fields: Mapping[str, Field]) -> Iterator[pa.Table]:
         scanner = Scanner(fields)
+        return (scanner.table(fields) for _ in self.scans(scanner))
+
+    def scans(self, scanner: Scanner) -> Iterator[None]:
+        """Like `records`, but each batch is left in the scanner, for the caller to take what it needs."""
+        self._expect(b"[")
+        return self.remaining_scans(scanner)
+
+    def remaining_scans(self, scanner: Scanner) -> Iterator[None]:
         while True:
             scan = self._scan(scanner, BATCH_ROWS)
             if len(scan.starts):
-                yield pa.table({**scanner.columns(), "position": scan.starts})
+                yield
             if scan.stop is Stop.END_OF_ARRAY:
                 self._expect(b"]")
                 return
@@ -148,6 +153,8 @@ class JsonCursor:
         block = self._stream.read(BLOCK_BYTES)
         if not block:
             raise CutJson
-        self._lines_before = self.line() - 1
+        self._lines_before += int(
+            np.count_nonzero(np.frombuffer(self._text, np.uint8, self._at) == ord("\n"))
+        )
         self._text = self._text[self._at :] + block
         self._at = 0

@@ -6,7 +6,7 @@ It is native because orjson must hold a whole document, and rounds times in micr
 import ctypes
 import functools
 import weakref
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from enum import IntEnum
 from typing import Any, NamedTuple
 
@@ -14,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from rocprof_py.model.columns import as_text, to_arrow
+from rocprof_py.model.columns import UNKNOWN, Integers, as_text, to_arrow
 from rocprof_py.resources import library_path
 
 
@@ -81,7 +81,7 @@ class Scan(NamedTuple):
 class Scanner:
     def __init__(self, fields: Mapping[str, Field]) -> None:
         self._fields = fields
-        self._rows = 0
+        self._starts: Integers = np.empty(0, np.int64)
         self._handle = _library().json_scanner_new()
         weakref.finalize(self, _library().json_scanner_free, self._handle)
         for field in fields.values():
@@ -89,25 +89,33 @@ class Scanner:
 
     def scan(self, text: bytes, start: int, max_rows: int) -> Scan:
         view = _library().json_scanner_scan(self._handle, text, len(text), start, max_rows)
-        self._rows = view.rows
-        return Scan(Stop(view.stop), start + view.consumed, start + _copy(view.starts, view.rows, np.int64))
+        self._starts = start + _copy(view.starts, view.rows, np.int64)
+        return Scan(Stop(view.stop), start + view.consumed, self._starts)
 
-    def columns(self) -> dict[str, pa.Array]:
-        """The fields of the values that the last scan read."""
-        fields = enumerate(self._fields.items())
-        return {name: self._column(index, field) for index, (name, field) in fields}
+    def table(self, names: Iterable[str], rows: Integers | None = None) -> pa.Table:
+        """Fields of the values that the last scan read, or of some of them, and each one's `position`."""
+        positions = self._starts if rows is None else self._starts[rows]
+        columns = {name: self._column(name, rows, len(positions)) for name in names}
+        return pa.table({**columns, "position": to_arrow(positions)})
 
-    def _column(self, index: int, field: Field) -> pa.Array:
-        view = _library().json_scanner_column(self._handle, index)
+    def _column(self, name: str, wanted: Integers | None, length: int) -> pa.Array:
+        field, count = self._fields[name], len(self._starts)
+        view = _library().json_scanner_column(self._handle, list(self._fields).index(name))
+        is_text, is_list = field.kind in (Kind.TEXT, Kind.JSON), "*" in field.path
+        if not view.count and not is_list:
+            return pa.nulls(length, pa.large_string() if is_text else pa.int64())
         rows = _copy(view.rows, view.count, np.int32)
         numbers = _copy(view.numbers, view.count, np.int64)
-        values = _strings(view.text, numbers) if field.kind in (Kind.TEXT, Kind.JSON) else to_arrow(numbers)
-        if "*" in field.path:
-            offsets = np.searchsorted(rows, np.arange(self._rows + 1)).astype(np.int32)
-            return pa.ListArray.from_arrays(offsets, values)
-        places = np.full(self._rows, -1)
-        places[rows] = np.arange(len(rows))
-        return values.take(to_arrow(places, null=-1))
+        values = _strings(view.text, numbers) if is_text else to_arrow(numbers)
+        if is_list:
+            offsets = np.searchsorted(rows, np.arange(count + 1)).astype(np.int32)
+            lists = pa.ListArray.from_arrays(offsets, as_text(values) if is_text else values)
+            return lists if wanted is None else lists.take(to_arrow(wanted))
+        if wanted is not None or len(rows) != count or (np.diff(rows) != 1).any():
+            places = np.full(count, UNKNOWN)
+            places[rows] = np.arange(len(rows))
+            values = values.take(to_arrow(places if wanted is None else places[wanted]))
+        return as_text(values) if is_text else values
 
 
 def _copy(address: int | None, count: int, dtype: type[np.integer[Any]]) -> NDArray[Any]:
@@ -115,7 +123,6 @@ def _copy(address: int | None, count: int, dtype: type[np.integer[Any]]) -> NDAr
 
 
 def _strings(address: int | None, ends: NDArray[np.int64]) -> pa.Array:
-    offsets = np.concatenate([[0], ends]).astype(np.int32)
-    text = ctypes.string_at(address or 0, int(offsets[-1]))
-    raw = pa.Array.from_buffers(pa.binary(), len(ends), [None, pa.py_buffer(offsets), pa.py_buffer(text)])
-    return as_text(raw)
+    offsets = np.concatenate([[0], ends])
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(ctypes.string_at(address or 0, int(offsets[-1])))]
+    return pa.Array.from_buffers(pa.large_binary(), len(ends), buffers)

@@ -4,15 +4,20 @@ from enum import Enum, auto
 
 
 class Group(Enum):
+    """In the order of delivery, in which GPU work follows its calls."""
+
     CALL = auto()
+    HOST_OP = auto()
+    ANNOTATION = auto()
     KERNEL = auto()
     COPY = auto()
     MEMSET = auto()
-    HOST_OP = auto()
-    ANNOTATION = auto()
+    METADATA = auto()
     OTHER = auto()  # Has no place in the model.
-    FRAME = auto()  # Repeats what other events say: arrows, and the span of the whole trace.
+    REPEAT = auto()  # Repeats what other events say: arrows, and the span of the whole trace.
 
+
+HOST_GROUPS = (Group.CALL, Group.HOST_OP, Group.ANNOTATION)
 
 # The short names are those of PyTorch before 1.13.
 _GROUPS = {
@@ -22,7 +27,8 @@ _GROUPS = {
     Group.MEMSET: ("gpu_memset", "memset"),
     Group.HOST_OP: ("cpu_op", "python_function", "operator"),
     Group.ANNOTATION: ("user_annotation",),
-    Group.FRAME: ("ac2g", "async_gpu", "async_cpu_to_gpu", "fwdbwd", "forward_backward", "trace", ""),
+    Group.METADATA: ("",),
+    Group.REPEAT: ("ac2g", "async_gpu", "async_cpu_to_gpu", "fwdbwd", "forward_backward", "trace"),
 }
 _GROUP_OF = {category: group for group, categories in _GROUPS.items() for category in categories}
 

@@ -4,24 +4,36 @@ Calls and GPU work are linked by `correlation`. The file's own arrows are ignore
 """
 
 from collections import Counter
+from collections.abc import Mapping
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from rocprof_py.model.batches import DIRECTIONS, MarkerKind, OpKind
+from rocprof_py.model.columns import to_arrow, to_numpy
 from rocprof_py.model.sink import Sink
 from rocprof_py.readers.argument_text import argument_text
-from rocprof_py.readers.jsonstream import CutJson, Field, JsonCursor, Kind, MalformedJson, report_early_end
-from rocprof_py.readers.kineto.categories import Group, group_of
-from rocprof_py.readers.kineto.document import Document
+from rocprof_py.readers.jsonstream import (
+    CutJson,
+    Field,
+    JsonCursor,
+    Kind,
+    MalformedJson,
+    Scanner,
+    report_early_end,
+)
+from rocprof_py.readers.kineto.categories import HOST_GROUPS, Group
+from rocprof_py.readers.kineto.document import Document, integer_in
+from rocprof_py.readers.kineto.owners import OWNER_FIELDS, HostPids
 from rocprof_py.readers.kineto.processes import Processes
-from rocprof_py.readers.kineto.survey import OWNER_FIELDS, Survey, integer_in
 from rocprof_py.readers.launch_geometry import geometry, grid_is_in_work_items
-from rocprof_py.readers.lookups import map_distinct, map_to_text, pick, split_by
+from rocprof_py.readers.lookups import OpIndex, map_distinct, map_to_text, pick
 from rocprof_py.readers.source import Source
+from rocprof_py.readers.versions import refuse_newer
 
 _GRID, _BLOCK = ([f"{name}.{axis}" for axis in range(3)] for name in ("grid", "block"))
+_CALL_TEXTS = ("dst", "src", "ptr", "kind", "grid", "block")
 _FIELDS = {
     **OWNER_FIELDS,
     "phase": Field("ph", Kind.TEXT),
@@ -38,8 +50,23 @@ _FIELDS = {
     "vgpr_count": Field("args.registers per thread"),
     "queue": Field("args.hsa_queue"),
     **{name: Field(f"args.{name}") for name in ("device", "stream", "bytes", "size", *_GRID, *_BLOCK)},
-    **{name: Field(f"args.{name}", Kind.TEXT) for name in ("dst", "src", "ptr", "kind", "grid", "block")},
+    **{name: Field(f"args.{name}", Kind.TEXT) for name in _CALL_TEXTS},
 }
+_COMMON = (*OWNER_FIELDS, "name", "tid", "ts", "dur", "phase")
+_SHAPE = (*_GRID, *_BLOCK, "lds_bytes")
+_OF_OPS = (*_COMMON, "correlation_id", "queue", "device", "stream")
+# Making a column costs as much as finding it in the text, so each group gets only its own.
+_COLUMNS = {
+    Group.CALL: (*_COMMON, *_SHAPE, "correlation_id", "bytes", "size", *_CALL_TEXTS),
+    Group.HOST_OP: (*_COMMON, "category", "args"),
+    Group.ANNOTATION: _COMMON,
+    Group.KERNEL: (*_OF_OPS, *_SHAPE, "vgpr_count", "collective", "args"),
+    Group.COPY: (*_OF_OPS, "bytes"),
+    Group.MEMSET: (*_OF_OPS, "bytes"),
+    Group.METADATA: (*_COMMON, "thread_name"),
+    Group.OTHER: ("category",),
+}
+SCHEMA_VERSION = 1
 
 
 def read_events(source: Source, sink: Sink) -> None:
@@ -47,38 +74,44 @@ def read_events(source: Source, sink: Sink) -> None:
         message = "an event is not valid JSON and is left out"
         sink.diagnostics.add("bad_record", "warning", message, source=source, line=line)
 
-    survey = Survey(source)
+    scanner = Scanner(_FIELDS)
     with source.open_text(sink) as stream:
         cursor = JsonCursor(stream, str(source))
-        delivery = _Delivery(source, survey, cursor, sink)
+        document = Document(cursor, on_bad_event)
+        delivery = _Delivery(source, document.outline, cursor, sink)
         try:
-            for events in Document(cursor, on_bad_event).events(_FIELDS):
-                delivery.add(events)
+            for number, batch in enumerate(document.events(scanner)):
+                if number == 0:
+                    document.look_ahead(source)
+                    refuse_newer(source, "Kineto", document.outline.get("schemaVersion"), SCHEMA_VERSION)
+                for group, rows in batch.items():
+                    if group in _COLUMNS:
+                        delivery.add(group, scanner.table(_COLUMNS[group], rows))
         except (CutJson, MalformedJson) as fault:
             report_early_end(fault, source, cursor.line(), delivery.count, sink)
         delivery.finish()
 
 
 class _Delivery:
-    def __init__(self, source: Source, survey: Survey, cursor: JsonCursor, sink: Sink) -> None:
+    def __init__(self, source: Source, outline: Mapping[str, Any], cursor: JsonCursor, sink: Sink) -> None:
         self.count = 0
         self._source = source
-        self._survey = survey
+        self._outline = outline
         self._cursor = cursor
         self._sink = sink
-        self._base_ns = integer_in(survey.outline, "baseTimeNanoseconds") or 0
-        self._processes = Processes(survey, sink)
+        self._processes = Processes(outline, HostPids(source), sink)
+        # For the launches that have no grid: 1 if that of their kernels is in work-items, else 0.
+        self._grid_units = OpIndex()
         self._unread: Counter[str] = Counter()
 
-    def add(self, events: pa.Table) -> None:
-        for group, part in split_by(events, events["category"], group_of):
-            if group is Group.FRAME:
-                self._processes.name_threads(part.filter(pc.equal(part["name"], "thread_name")))
-            elif group is Group.OTHER:
-                self._unread.update(part["category"].to_pylist())
-            else:
-                self._add_group(group, self._with_times(part))
-                self.count += part.num_rows
+    def add(self, group: Group, events: pa.Table) -> None:
+        if group is Group.METADATA:
+            self._processes.name_threads(events.filter(pc.equal(events["name"], "thread_name")))
+        elif group is Group.OTHER:
+            self._unread.update(events["category"].to_pylist())
+        else:
+            self._add_records(group, self._with_times(events))
+            self.count += events.num_rows
 
     def finish(self) -> None:
         self._processes.describe()
@@ -95,14 +128,15 @@ class _Delivery:
             self._sink.diagnostics.add(
                 "bad_record", "warning", message, count=broken.num_rows, source=self._source, line=line
             )
-        begin = pc.if_else(is_whole, pc.add(events["ts"], self._base_ns), None)
+        base_ns = integer_in(self._outline, "baseTimeNanoseconds") or 0
+        begin = pc.if_else(is_whole, pc.add(events["ts"], base_ns), None)
         end = pc.add(begin, events["dur"].fill_null(0))
         return events.append_column("begin_ns", begin).append_column("end_ns", end)
 
-    def _add_group(self, group: Group, events: pa.Table) -> None:
-        on_gpu = group in (Group.KERNEL, Group.COPY, Group.MEMSET)
+    def _add_records(self, group: Group, events: pa.Table) -> None:
+        on_gpu = group not in HOST_GROUPS
         process_ids = (
-            self._processes.of_gpu_events(events) if on_gpu else self._processes.of_host_events(events)
+            self._processes.of_gpu_events(events) if on_gpu else self._processes.of_host_events(events, group)
         )
         common = {"process_id": process_ids, **pick(events, "begin_ns", "end_ns", "name")}
         if group is Group.KERNEL:
@@ -110,6 +144,7 @@ class _Delivery:
         elif on_gpu:
             self._sink.add_ops({**common, **_op_columns(events), **_transfer_columns(events, group)})
         elif group is Group.CALL:
+            self._note_grid_units(events.filter(events["grid.0"].is_null()))
             self._sink.add_calls({**common, **_call_columns(events)})
         elif group is Group.HOST_OP:
             self._sink.add_host_ops({**common, **pick(events, "tid", "category", "args")})
@@ -117,10 +152,20 @@ class _Delivery:
             kind = pc.if_else(_is_instant(events), int(MarkerKind.MARK), int(MarkerKind.PUSH_POP))
             self._sink.add_markers({**common, "tid": events["tid"], "kind": kind})
 
+    def _note_grid_units(self, calls: pa.Table) -> None:
+        def unit(name: str | None) -> int | None:
+            return int(grid_is_in_work_items(name)) if "Launch" in (name or "") else None
+
+        units = pa.table(
+            {"id": calls["correlation_id"], "unit": map_distinct(calls["name"], unit)}
+        ).drop_null()
+        self._grid_units.add(to_numpy(units["id"]), to_numpy(units["unit"]))
+
     def _kernel_columns(self, kernels: pa.Table) -> dict[str, Any]:
-        # A kernel's grid is copied from its launch, unit and all. CUDA (with registers) has one unit.
-        in_work_items = self._survey.grids_are_in_work_items(kernels["correlation_id"])
-        in_work_items = pc.if_else(kernels["vgpr_count"].is_valid(), False, in_work_items)
+        # A kernel's grid is a copy of its launch's, in that function's unit. If the launch has one, linking
+        # takes it from there. CUDA, which reports registers, has one unit.
+        units = to_arrow(self._grid_units.find(to_numpy(kernels["correlation_id"])))
+        in_work_items = pc.if_else(kernels["vgpr_count"].is_valid(), False, units.cast(pa.bool_()))
         is_collective = kernels["collective"].is_valid()
         return {
             "kind": OpKind.KERNEL,

@@ -1,25 +1,30 @@
 """The processes of a Kineto file, with their ranks, threads, GPUs and clock."""
 
 import functools
+from collections.abc import Mapping
 from typing import Any
 
 import pyarrow as pa
 
 from rocprof_py.model.columns import UNKNOWN, rows_by_value, to_arrow, to_numpy
 from rocprof_py.model.sink import Sink
-from rocprof_py.readers.kineto.survey import Survey, integer_in, owners
+from rocprof_py.readers.kineto.categories import Group
+from rocprof_py.readers.kineto.document import integer_in
+from rocprof_py.readers.kineto.owners import HostPids, owners
 from rocprof_py.readers.lookups import map_distinct
 
 
 class Processes:
-    def __init__(self, survey: Survey, sink: Sink) -> None:
-        self._survey = survey
+    def __init__(self, outline: Mapping[str, Any], host_pids: HostPids, sink: Sink) -> None:
+        self._outline = outline
+        self._host_pids = host_pids
         self._sink = sink
         self._ids: dict[tuple[int | None, int | None], int] = {}
         self._devices_used: set[int] = set()
         self._thread_names: dict[tuple[int | None, int | None, int], str] = {}
 
-    def of_host_events(self, events: pa.Table) -> pa.Array:
+    def of_host_events(self, events: pa.Table, group: Group) -> pa.Array:
+        self._host_pids.count(events, group)
         ranks, pids = owners(events)
         ids = to_numpy(pids).copy()
         for rank, rows in rows_by_value(to_numpy(ranks)):
@@ -29,7 +34,7 @@ class Processes:
 
     def of_gpu_events(self, events: pa.Table) -> pa.Array:
         self._devices_used.update(events["device"].drop_null().unique().to_pylist())
-        return map_distinct(owners(events)[0], lambda rank: self._id(rank, self._survey.host_pid(rank)))
+        return map_distinct(owners(events)[0], lambda rank: self._id(rank, self._host_pids.of(rank)))
 
     def name_threads(self, events: pa.Table) -> None:
         columns = (*owners(events), events["tid"], events["thread_name"])
@@ -39,7 +44,7 @@ class Processes:
 
     def describe(self) -> None:
         """Delivers what the file says about the processes that had events."""
-        outline = self._survey.outline
+        outline = self._outline
         for (rank, pid, tid), name in self._thread_names.items():
             if (rank, pid) in self._ids:
                 self._sink.name_thread(self._ids[rank, pid], tid, name)
@@ -71,7 +76,7 @@ class Processes:
 
     def _id(self, fused_rank: int | None, pid: int | None) -> int:
         if (fused_rank, pid) not in self._ids:
-            job, host = (self._survey.outline.get(key) for key in ("distributedInfo", "host_name"))
+            job, host = (self._outline.get(key) for key in ("distributedInfo", "host_name"))
             self._ids[fused_rank, pid] = self._sink.process(
                 pid,
                 host=host if isinstance(host, str) else None,

@@ -7,12 +7,13 @@ from dataclasses import replace
 from rocprof_py.errors import InputError
 from rocprof_py.model.sink import Sink
 from rocprof_py.readers.base import Reader, Run
-from rocprof_py.readers.foreign_database import has_table, open_foreign, refuse_newer
+from rocprof_py.readers.foreign_database import has_table, open_foreign
 from rocprof_py.readers.jobs import with_jobs
 from rocprof_py.readers.rocpd.records import SessionReader
 from rocprof_py.readers.rocpd.sessions import Process, find_sessions
 from rocprof_py.readers.rocprofv3.passes import Passes, runs_of_results
 from rocprof_py.readers.source import Source
+from rocprof_py.readers.versions import refuse_newer
 
 NEWEST_SCHEMA = 3
 _KIND = "a rocpd database"

@@ -2,12 +2,13 @@
 
 from rocprof_py.model.sink import Sink
 from rocprof_py.readers.base import Reader, Run
-from rocprof_py.readers.foreign_database import has_table, open_foreign, refuse_newer
+from rocprof_py.readers.foreign_database import has_table, open_foreign
 from rocprof_py.readers.jobs import rank_in_path
 from rocprof_py.readers.rpd.calls import read_calls
 from rocprof_py.readers.rpd.file import RpdFile
 from rocprof_py.readers.rpd.ops import read_ops
 from rocprof_py.readers.source import Source
+from rocprof_py.readers.versions import refuse_newer
 
 NEWEST_SCHEMA = 3
 

@@ -63,7 +63,7 @@ class NumberParser:
         for kind, cells in columns:
             if self._proven_mark is None and kind is not Kind.TEXT:
                 first = cells[:_CELLS_FOR_THE_MARK].drop_null().to_pylist()
-                texts = (numbers.tidy(cell.decode(errors="replace")) for cell in first)
+                texts = (numbers.tidy(cell.decode(errors="replace")) for cell in first if not cell.isdigit())
                 self._proven_mark = numbers.find_decimal_mark(texts, are_integers=kind is not Kind.NUMBER)
 
     def integers(

@@ -3,6 +3,7 @@ import json
 import pytest
 
 import rocprof_py
+from rocprof_py.readers.jsonstream import cursor
 from tests.support.foreign import faults_of
 
 
@@ -66,13 +67,21 @@ def test_graph_kernels_get_the_arrows_that_the_file_lacks(write, perfetto, tmp_p
     ]
 
 
-def test_grids_are_in_work_items_whichever_function_launched(write):
+@pytest.mark.parametrize("calls_have_grids", [True, False])
+def test_grids_are_in_work_items_whichever_function_launched(write, calls_have_grids):
     events = []
     for number, function in enumerate(["hipLaunchKernel", "hipExtModuleLaunchKernel"], start=1):
         shape = {"grid": [512, 1, 1], "block": [256, 1, 1]}
-        events += [event("cuda_runtime", function, number, 0.5, correlation=number, **shape)]
+        of_call = shape if calls_have_grids else {}
+        events += [event("cuda_runtime", function, number, 0.5, correlation=number, **of_call)]
         events += [kernel("k", 10 * number, number, **shape)]
     assert list(rocprof_py.load(write(events)).kernels.grid_size) == [512 * 256, 512]
+
+
+def test_a_kernel_far_ahead_of_its_launch_finds_its_process(write, monkeypatch):
+    monkeypatch.setattr(cursor, "BATCH_ROWS", 1)
+    events = [kernel("k", 20, 5), event("cuda_runtime", "hipLaunchKernel", 10, 2, correlation=5)]
+    assert rocprof_py.load(write(events)).database.rows("SELECT pid, api_id FROM kernels") == [(7, 1)]
 
 
 def test_times_since_1970_keep_their_nanoseconds(tmp_path):

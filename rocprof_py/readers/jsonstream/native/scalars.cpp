@@ -132,13 +132,18 @@ void append_unescaped(std::string_view text, std::string& out) {
 }
 
 void append_compact(std::string_view text, std::string& out) {
+  size_t start = out.size();
+  out.resize(start + text.size());
+  char* to = out.data() + start;
   bool in_string = false;
   bool escaped = false;
   for (char c : text) {
-    if (in_string || !is_space(c)) out += c;
-    if (c == '"' && !escaped) in_string = !in_string;
+    *to = c;
+    to += in_string || !is_space(c);
+    in_string ^= c == '"' && !escaped;
     escaped = c == '\\' && !escaped;
   }
+  out.resize(to - out.data());
 }
 
 }  // namespace jsonstream

@@ -1,6 +1,7 @@
 #include "scanner.h"
 
 #include <algorithm>
+#include <array>
 
 #include "scalars.h"
 
@@ -10,10 +11,12 @@ namespace {
 constexpr int kDeepest = 200;
 
 // Numbers, true, false and null, and also the inf and nan that some producers print.
-bool is_word_character(char c) {
-  return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '.' || c == '-' ||
-         c == '+';
-}
+constexpr auto kWordCharacters = [] {
+  std::array<bool, 256> table{};
+  for (int c = 0; c < 26; ++c) table['a' + c] = table['A' + c] = table['0' + c % 10] = true;
+  table['.'] = table['-'] = table['+'] = true;
+  return table;
+}();
 
 bool is_text(Kind kind) { return kind == Kind::kText || kind == Kind::kJson; }
 
@@ -47,7 +50,8 @@ void Column::keep_rows_before(int32_t row) {
 
 const Scanner::Node* Scanner::Node::child(std::string_view name) const {
   for (const Node& node : children) {
-    if (node.key == name) return &node;
+    bool may_match = node.key.size() == name.size() && (name.empty() || node.key.back() == name.back());
+    if (may_match && node.key == name) return &node;
   }
   return nullptr;
 }
@@ -89,12 +93,18 @@ Stop Scanner::read_value(const Node* node, int depth) {
   if (!skip_space()) return Stop::kEndOfText;
   size_t start = at_;
   Stop stop;
-  if (take('{')) {
-    stop = read_object(node, depth + 1);
-  } else if (take('[')) {
-    stop = read_array(node, depth + 1);
-  } else {
-    stop = take('"') ? read_string() : read_word();
+  switch (text_[at_++]) {
+    case '{':
+      stop = read_object(node, depth + 1);
+      break;
+    case '[':
+      stop = read_array(node, depth + 1);
+      break;
+    case '"':
+      stop = read_string();
+      break;
+    default:
+      stop = read_word(start);
   }
   if (stop == Stop::kNone && node != nullptr) {
     for (size_t column : node->columns) columns_[column].add(row_, text_.substr(start, at_ - start));
@@ -127,7 +137,7 @@ Stop Scanner::read_array(const Node* node, int depth) {
 }
 
 // Starts after the opening quote.
-Stop Scanner::read_string() {
+inline Stop Scanner::read_string() {
   for (size_t quote; (quote = text_.find('"', at_)) != text_.npos;) {
     size_t backslashes = 0;
     while (quote - backslashes > at_ && text_[quote - backslashes - 1] == '\\') ++backslashes;
@@ -137,28 +147,31 @@ Stop Scanner::read_string() {
   return Stop::kEndOfText;
 }
 
-Stop Scanner::read_word() {
-  size_t start = at_;
-  while (at_ < text_.size() && is_word_character(text_[at_])) ++at_;
-  if (at_ == text_.size()) return Stop::kEndOfText;
-  return at_ == start ? Stop::kMalformed : Stop::kNone;
+inline Stop Scanner::read_word(size_t start) {
+  size_t at = start;
+  while (at < text_.size() && kWordCharacters[static_cast<unsigned char>(text_[at])]) ++at;
+  at_ = at;
+  if (at == text_.size()) return Stop::kEndOfText;
+  return at == start ? Stop::kMalformed : Stop::kNone;
 }
 
-Stop Scanner::expect(char wanted) {
+inline Stop Scanner::expect(char wanted) {
   if (take(wanted)) return Stop::kNone;
   return at_ == text_.size() ? Stop::kEndOfText : Stop::kMalformed;
 }
 
-bool Scanner::take(char wanted) {
+inline bool Scanner::take(char wanted) {
   if (!skip_space() || text_[at_] != wanted) return false;
   ++at_;
   return true;
 }
 
 // False at the end of the text.
-bool Scanner::skip_space() {
-  while (at_ < text_.size() && is_space(text_[at_])) ++at_;
-  return at_ < text_.size();
+inline bool Scanner::skip_space() {
+  size_t at = at_;
+  while (at < text_.size() && is_space(text_[at])) ++at;
+  at_ = at;
+  return at < text_.size();
 }
 
 }  // namespace jsonstream

@@ -48,7 +48,7 @@ class Scanner {
   Stop read_object(const Node* node, int depth);
   Stop read_array(const Node* node, int depth);
   Stop read_string();
-  Stop read_word();
+  Stop read_word(size_t start);
   Stop expect(char wanted);
   bool take(char wanted);
   bool skip_space();
