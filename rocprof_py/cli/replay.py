@@ -26,17 +26,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from rocprof_py.replay import open_recordings, replay, tables
+    from rocprof_py.replay.options import ReplayOptions, require_replayable
     from rocprof_py.reports.printing import print_table
 
     recordings = open_recordings(arguments.folder, arguments.kernel)
-    for recording in recordings:
-        recording.check()
     if arguments.list:
+        for recording in recordings:
+            recording.check()
         print_table(tables.contents_table(recordings), arguments.style)
         return 0
 
     settings = replay_options.settings(arguments)
     settings.update(grid=arguments.grid, block=arguments.block, code_object=arguments.code_object)
+    require_replayable(recordings, ReplayOptions(**settings))
     results = [replay(recording, counters=arguments.pmc, **settings) for recording in recordings]
     print_table(tables.replay_table(results, arguments.virtual_gpu), arguments.style)
     if arguments.style == "text" and any(result.counters for result in results):

@@ -38,11 +38,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from rocprof_py.replay import open_recordings, tables, tune
+    from rocprof_py.replay.options import ReplayOptions, require_replayable
     from rocprof_py.reports.printing import print_table
 
     recordings = open_recordings(arguments.folder, arguments.kernel)
-    for recording in recordings:
-        recording.check()
+    settings = replay_options.settings(arguments)
+    for build in (None, *arguments.code_object):
+        require_replayable(recordings, ReplayOptions(**settings, code_object=build, block=1))
     tunings = [
         tune(
             recording,
@@ -51,7 +53,7 @@ def run(arguments: argparse.Namespace) -> int:
             state=arguments.state,
             restart=arguments.restart,
             on_trial=_report,
-            **replay_options.settings(arguments),
+            **settings,
         )
         for recording in recordings
     ]

@@ -94,9 +94,8 @@ class Device:
             function, *sizes, ctypes.c_size_t(lds_bytes), None, None, extra, start, end, 0
         )
         if error:
-            raise UsageError(
-                f"HIP refused the launch ({self._hip.hipError_t(error).name}); change --grid, --block or --lds"
-            )
+            cause = self._hip.hipError_t(error).name
+            raise UsageError(f"HIP refused the launch ({cause}); change --grid, --block or --lds")
         self._call("hipDeviceSynchronize")
         return round(float(self._call("hipEventElapsedTime", *self._events)) * _NS_PER_MS)
 

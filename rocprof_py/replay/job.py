@@ -11,6 +11,14 @@ from rocprof_py.replay.options import ReplayOptions, as_triple
 from rocprof_py.replay.recording import Recording
 from rocprof_py.replay.tolerance import Tolerance
 
+# The child must be this very copy of the package, wherever that came from.
+_START = """
+import sys
+sys.path[:] = sys.argv[2:]
+from rocprof_py.replay.child import main
+main(sys.argv[1])
+"""
+
 
 class Job:
     def __init__(self, folder: Path) -> None:
@@ -18,9 +26,7 @@ class Job:
 
     @property
     def command(self) -> list[str]:
-        # The child must be this very copy of the package, wherever that came from.
-        start = "import sys; sys.path[:] = sys.argv[2:]; from rocprof_py.replay.child import main; main(sys.argv[1])"
-        return [sys.executable, "-c", start, str(self.folder), *map(str, sys.path)]
+        return [sys.executable, "-c", _START, str(self.folder), *map(str, sys.path)]
 
     def write_request(self, recording: Recording, options: ReplayOptions) -> None:
         request = {"recording": str(recording.path), "options": plain_options(options)}

@@ -77,6 +77,15 @@ class LaunchPlan:
             )
 
 
+def require_replayable(recordings: Sequence[Recording], options: ReplayOptions) -> None:
+    """Refuses a set of recordings as a whole, before the first of them is launched."""
+    if len(architectures := sorted({recording.architecture for recording in recordings})) > 1:
+        raise InputError(f"the recordings are for {' and '.join(architectures)}; name one recording's folder")
+    for recording in recordings:
+        recording.check()
+        LaunchPlan(recording, options)
+
+
 def as_triple(shape: Shape) -> Triple:
     sizes = list(shape) if isinstance(shape, Sequence) else [shape]
     if not 1 <= len(sizes) <= 3 or not all(1 <= size <= _LARGEST_DIMENSION for size in sizes):

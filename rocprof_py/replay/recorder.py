@@ -53,7 +53,7 @@ def record(
     virtual_gpu: bool = False,
     on_recording: Callable[[Recording], None] = lambda recording: None,
 ) -> RecordedRun:
-    """Runs the command and adds to `folder` the launches of the kernels whose name holds the expression `kernel`.
+    """Runs the command, and adds to `folder` the launches whose name holds the expression `kernel`.
 
     Each process passes over `skip` of those launches and records the next `count`. Without a count, it does
     so for each matching kernel on its own, and records one launch of each.

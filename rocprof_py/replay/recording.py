@@ -142,7 +142,7 @@ def open_recordings(path: "str | os.PathLike[str]", kernel: str | None = None) -
     if (path / FILE_NAME).exists():
         folders = [path]
     else:
-        folders = [folder for folder in sorted(path.glob("*-[0-9]*")) if _is_recording_folder(folder)]
+        folders = [folder for folder in sorted(path.glob("*")) if _is_recording_folder(folder)]
     if not folders:
         raise InputError(
             f"{path} holds no recording; make one with: rocprof-py record --kernel NAME -o {path} -- APP"
@@ -171,7 +171,7 @@ def _is_recording_folder(folder: Path) -> bool:
     """An empty one is a recording that lost its manifest, which must not pass in silence."""
     if not folder.is_dir() or folder.name.startswith("."):
         return False
-    return (folder / FILE_NAME).exists() or not any(folder.iterdir())
+    return (folder / FILE_NAME).exists() or (folder.match("*-[0-9]*") and not any(folder.iterdir()))
 
 
 def _hex(digits: str | None) -> int | None:

@@ -22,7 +22,7 @@ _RAISED_AGAIN = {error.__name__: error for error in (InputError, UsageError)}
 
 
 def replay(recording: Recording, **settings: Any) -> Replay:
-    """Restores the memory, launches the kernel, times and verifies it. The keywords are those of ReplayOptions.
+    """Restores the memory, launches, times and verifies. The keywords are those of ReplayOptions.
 
     A damaged recording or a launch that cannot be made raises an error. A mismatch, a crash or a hang is
     the result's outcome.

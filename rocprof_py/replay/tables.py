@@ -5,14 +5,16 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from rocprof_py.replay.blobs import Blob
+from rocprof_py.replay.code_objects import Parameter
 from rocprof_py.replay.options import grid_of, shape_text
+from rocprof_py.replay.pointers import POINTER_BYTES
 from rocprof_py.replay.recording import Recording
 from rocprof_py.replay.results import Outcome, Replay
 from rocprof_py.replay.tuning import Trial, Tuning
 from rocprof_py.reports.table import Table
 from rocprof_py.text import counted
 
-_VIRTUAL_NOTE = "Virtual GPU: times and counters come from its model, and say nothing of real hardware."
+_VIRTUAL_NOTE = "Virtual GPU: it executes no GPU code, and its times and counters say nothing of hardware."
 _POINTERS_SHOWN = 8
 _MISMATCHES_SHOWN = 10
 
@@ -124,13 +126,25 @@ def _blob_columns(blob: Blob) -> dict[str, Any]:
 def _describe(recording: Recording) -> Iterator[str]:
     launch = _launch_columns(recording)
     where = f"{'virtual ' * recording.is_virtual}{recording.architecture}"
-    yield f"{recording.name}: {recording.kernel}, grid {launch['grid']}, block {launch['block']}, on a {where}."
+    arguments = ", ".join(_argument_text(recording, each) for each in recording.kernel_info.parameters)
+    yield f"{recording.name}: {recording.kernel} on a {where}"
+    yield f"  grid {launch['grid']}, block {launch['block']}, arguments ({arguments})"
     if recording.scanned_pointers:
         shown = list(itertools.islice(_scanned_pointers(recording), _POINTERS_SHOWN))
         shown += ["..."] * (recording.scanned_pointers > len(shown))
         found = counted(recording.scanned_pointers, "pointer")
-        yield f"{recording.name}: scanning found {found} (overrule with --not-pointer PLACE): {', '.join(shown)}"
-    yield from (f"{recording.name}: {caveat}." for caveat in caveats(recording))
+        yield f"  scanning found {found} (overrule with --not-pointer PLACE): {', '.join(shown)}"
+    yield from (f"  {caveat}" for caveat in caveats(recording))
+
+
+def _argument_text(recording: Recording, parameter: Parameter) -> str:
+    """The metadata has no types, so a number is shown by its bits."""
+    if parameter.size > POINTER_BYTES:
+        return f"{parameter.size} bytes"
+    for pointer in recording.argument_pointers:
+        if pointer.place == parameter.offset:
+            return f"blob {pointer.blob}" + f"+{pointer.offset}" * bool(pointer.offset)
+    return hex(int.from_bytes(recording.arguments[parameter.offset :][: parameter.size], "little"))
 
 
 def _scanned_pointers(recording: Recording) -> Iterator[str]:
@@ -177,7 +191,8 @@ def _speedup(tuning: Tuning, trial: Trial) -> float | None:
 def _conclusion(tuning: Tuning) -> str:
     name, as_recorded = tuning.recording.name, tuning.trials[0]
     if tuning.best is None:
-        return f"{name}: no candidate is verified. As recorded: {as_recorded.outcome.value}: {as_recorded.detail}."
+        result = f"{as_recorded.outcome.value}: {as_recorded.detail}"
+        return f"{name}: no candidate is verified. As recorded: {result}."
     if tuning.best is as_recorded:
         return f"{name}: no verified candidate is faster than the launch as recorded."
     return f"{name}: the fastest verified candidate is {candidate_text(tuning.best)}"

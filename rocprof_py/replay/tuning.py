@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rocprof_py.errors import InputError, UsageError
+from rocprof_py.errors import InputError, OutputError, UsageError
 from rocprof_py.files import require_writable, whole_output
 from rocprof_py.replay.job import plain_options
 from rocprof_py.replay.manifest import read_versioned, schema_problem
@@ -66,7 +66,7 @@ def tune(
     on_trial: Callable[[Trial], None] = lambda trial: None,
     **settings: Any,
 ) -> Tuning:
-    """Tries each block with the recorded build and each other one. Further keywords are those of ReplayOptions.
+    """Tries each block with the recorded build and each other one. Other keywords go to ReplayOptions.
 
     Every trial is saved in `state`, by default beside the recording, and is not run again unless `restart`.
     """
@@ -125,7 +125,12 @@ def _try(recording: Recording, candidate: ReplayOptions, block: Triple, path: st
 
 class _Journal:
     def __init__(self, path: Path, restart: bool) -> None:
-        require_writable(path)
+        try:
+            require_writable(path)
+        except OutputError as error:
+            raise OutputError(
+                f"cannot write to {path.parent}; save the search elsewhere with --state"
+            ) from error
         self._path = path
         self._trials: dict[str, dict[str, Any]] = {}
         if path.exists() and not restart:

@@ -65,7 +65,10 @@ class Recorder : public QueueClient {
  public:
   Recorder() { chooser_.send("choose\n"); }
 
-  void on_dispatch(const Dispatch& dispatch, Submission& submission) override {
+  void on_dispatch(const Dispatch& traced, Submission& submission) override {
+    Dispatch dispatch = traced;
+    // The tracer is paused, and so numbers nothing.
+    if (!dispatch.kernel->internal) dispatch.index = launches_++;
     // This kernel only waits for a value, perhaps one that the recorded kernel writes.
     if (!backlog.needs_order() || dispatch.kernel->name == "__amd_rocclr_streamOpsWait") return;
     GpuRecorder& gpu = gpus_[dispatch.queue->gpu->index];
@@ -96,6 +99,7 @@ class Recorder : public QueueClient {
   Connection chooser_{socket_path()};
   std::unordered_set<const Kernel*> ignored_;
   std::vector<GpuRecorder> gpus_{gpus().size()};
+  std::atomic<uint64_t> launches_{0};
   std::atomic<size_t> served_gpus_{0};
 };
 
