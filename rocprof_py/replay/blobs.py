@@ -25,7 +25,7 @@ class Chunk:
         return content
 
     def as_recorded(self) -> Bytes:
-        return self.filled(self.pointers["value"])
+        return self.filled(self.pointers["value"]) if len(self.pointers) else self.content
 
 
 class Blob:

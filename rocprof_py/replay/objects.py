@@ -23,8 +23,9 @@ def checksum(content: bytes | Bytes) -> str:
     return xxhash.xxh3_128_hexdigest(_view(content))
 
 
-def compress(content: bytes | Bytes) -> bytes:
-    return zstandard.compress(_view(content), 1)
+def compress(content: bytes | Bytes, give_up_at: int = -1) -> bytes:
+    """Stops at `give_up_at` bytes of output, which are then good only for their length."""
+    return zstandard.ZstdCompressor(1).stream_reader(_view(content), len(content)).read(give_up_at)
 
 
 def chunk_spans(size: int) -> Iterator[tuple[int, int]]:

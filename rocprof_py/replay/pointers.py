@@ -34,11 +34,11 @@ class AddressMap:
         self.starts = np.array([region.address for region in self.regions], np.uint64)
         self._sizes = np.array([region.size for region in self.regions], np.uint64)
         self._lowest = self.starts.min()
-        self._span = (self.starts + self._sizes).max() - self._lowest
+        self._highest = (self.starts + self._sizes).max()
 
     def candidates(self, values: NDArray[np.uint64]) -> NDArray[np.intp]:
         """The indices of the values that are worth a `locate`."""
-        return np.flatnonzero(values - self._lowest <= self._span)
+        return np.flatnonzero((values >= self._lowest) & (values <= self._highest))
 
     def locate(self, values: NDArray[np.uint64]) -> NDArray[np.intp]:
         """The region of each value, or NO_REGION. An address just past a region's end belongs to it."""

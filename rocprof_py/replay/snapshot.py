@@ -1,6 +1,7 @@
 """Stores the memory that a kernel can reach, a chunk at a time: first as it is, later what has changed."""
 
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -153,7 +154,9 @@ class Snapshot:
 
     def _save_change(self, before: Chunk, after: Chunk) -> dict[str, str]:
         forms = {"data": after.content, "diff": encode_diff(before.content, after.content)}
-        compressed = {form: compress(content) for form, content in forms.items()}
+        likely, other = sorted(forms, key=lambda form: len(forms[form]))
+        compressed = {likely: compress(forms[likely])}
+        compressed[other] = compress(forms[other], give_up_at=len(compressed[likely]) + 1)
         smaller = min(compressed, key=lambda form: len(compressed[form]))
         return {smaller: self._store.put(forms[smaller], compressed[smaller]), **self._table(after)}
 
@@ -161,8 +164,14 @@ class Snapshot:
         return {"pointers": self._store.put(pack_pointers(chunk.pointers))} if len(chunk.pointers) else {}
 
     def _chunks(self, region: Region) -> Iterator[tuple[int, Bytes]]:
-        for offset, length in chunk_spans(0 if region.kind == "code" else region.size):
-            yield offset, self._read(region.address + offset, length)
+        """The app's process fetches each chunk while we work on the one before."""
+        spans = chunk_spans(0 if region.kind == "code" else region.size)
+        with ThreadPoolExecutor(1) as reader:
+            reads = ((at, reader.submit(self._read, region.address + at, length)) for at, length in spans)
+            upcoming = next(reads, None)
+            while upcoming:
+                (offset, content), upcoming = upcoming, next(reads, None)
+                yield offset, content.result()
 
     def _scan(self, content: Bytes, address: int) -> "_Found":
         first, words = aligned_words(content, address)

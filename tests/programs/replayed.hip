@@ -1,6 +1,8 @@
 // Kernels to record and replay. The first argument picks the scenario.
 #include <hip/hip_runtime.h>
 
+#include <chrono>
+#include <fstream>
 #include <map>
 #include <numeric>
 #include <random>
@@ -198,6 +200,13 @@ void crash() {
   CHECK(hipDeviceSynchronize());
 }
 
+template <typename Action>
+void print_seconds(Action action) {
+  const auto start = std::chrono::steady_clock::now();
+  action();
+  std::printf("%f\n", std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+}
+
 // Each launch changes 1% of random `data`, and leaves random `input` alone.
 void scattered(uint64_t data_mib, uint64_t input_mib, int launches) {
   std::mt19937_64 random(1);
@@ -212,8 +221,25 @@ void scattered(uint64_t data_mib, uint64_t input_mib, int launches) {
     return device;
   };
   uint32_t *data = upload_random(data_mib), *input = upload_random(input_mib);
-  for (int seed = 0; seed < launches; ++seed) scatter<<<1, 64>>>(data, input, data_mib << 18, seed);
-  CHECK(hipDeviceSynchronize());
+  print_seconds([&] {
+    for (int seed = 0; seed < launches; ++seed) scatter<<<1, 64>>>(data, input, data_mib << 18, seed);
+    CHECK(hipDeviceSynchronize());
+  });
+}
+
+// What a snapshot is measured against: device memory copied to the host, and then to a file.
+void plain_copy(uint64_t mib, const char* path) {
+  const char* device = upload(std::vector<char>(mib << 20, 1));
+  std::vector<char> piece(4 << 20);
+  for (const char* target : {"/dev/null", path}) {
+    print_seconds([&] {
+      std::ofstream file(target);
+      for (uint64_t at = 0; at < mib << 20; at += piece.size()) {
+        CHECK(hipMemcpy(piece.data(), device + at, piece.size(), hipMemcpyDeviceToHost));
+        file.write(piece.data(), piece.size());
+      }
+    });
+  }
 }
 
 int main(int, char** argv) {
@@ -223,6 +249,8 @@ int main(int, char** argv) {
   };
   if (argv[1] == std::string("scatter")) {
     scattered(std::atoi(argv[2]), std::atoi(argv[3]), std::atoi(argv[4]));
+  } else if (argv[1] == std::string("copy")) {
+    plain_copy(std::atoi(argv[2]), argv[3]);
   } else {
     scenarios.at(argv[1])();
   }
