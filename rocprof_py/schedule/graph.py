@@ -17,7 +17,7 @@ from rocprof_py.schedule.workload import Workload
 
 class Graph:
     def __init__(self, work: Workload, traced_queues: int) -> None:
-        self.work = work
+        self.work, self.traced_queues = work, traced_queues
         self.rules = Dependencies(work)
         self.placement = traced_placement(work, traced_queues)
         edges = concatenate(

@@ -20,6 +20,7 @@ class Outcome:
     process_id: int
     calls: Calls
     ops: Ops  # barriers too
+    stored_queue: Integers  # of each op; where the trace's own queues stand, the guessed ones are not stored
     moved_calls: Integers  # rows that differ from the trace
     moved_ops: Integers
     host_warp: Warp  # by tid
@@ -47,12 +48,12 @@ def outcome_of(graph: Graph, times: Integers, placement: Placement) -> Outcome:
     working = as_stamped(replace(work.ops, begin=times[begins], end=times[begins + 1], queue=queues))
     ops = concatenate([working, as_stamped(_barriers(graph, times, placement, calls))])
     traced = as_stamped(work.ops), as_stamped(work.barriers)
-    moved = np.zeros(len(ops.id), np.bool_)
-    for column in ("begin", "end", "queue"):
-        moved |= getattr(ops, column) != np.concatenate([getattr(part, column) for part in traced])
+    begin, end, queue = (np.concatenate([getattr(part, name) for part in traced]) for name in ("begin", "end", "queue"))
+    stored_queue = queue if placement.is_recorded else ops.queue
+    moved_ops = np.flatnonzero((ops.begin != begin) | (ops.end != end) | (stored_queue != queue))
     moved_calls = np.flatnonzero((calls.begin != work.all_calls.begin) | (calls.end != work.all_calls.end))
     spans = _span(calls, ops), _span(work.all_calls, *traced), _span(working), _span(traced[0])
-    return Outcome(work.process_id, calls, ops, moved_calls, np.flatnonzero(moved), host_warp, *spans)
+    return Outcome(work.process_id, calls, ops, stored_queue, moved_calls, moved_ops, host_warp, *spans)
 
 
 def _calls(graph: Graph, times: Integers, warp: Warp) -> Calls:

@@ -74,7 +74,7 @@ def _move(table: str) -> str:
 def _move_graph(database: Database, outcome: Outcome) -> None:
     calls, ops = outcome.calls, outcome.ops
     _update(database, _move("api_call"), outcome.moved_calls, calls.id, calls.begin, calls.end)
-    _update(database, _MOVE_OP, outcome.moved_ops, ops.id, ops.begin, ops.end, ops.queue)
+    _update(database, _MOVE_OP, outcome.moved_ops, ops.id, ops.begin, ops.end, outcome.stored_queue)
 
 
 def _move_the_rest(database: Database, records: Records, outcome: Outcome) -> None:

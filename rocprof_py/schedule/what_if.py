@@ -61,7 +61,7 @@ def predict(graph: Graph, queues: int | None, speedups: list[Speedup]) -> tuple[
         return as_traced, graph.placement
     del as_traced
     edges, placement = graph.edges, graph.placement
-    if queues is not None:
+    if queues is not None and not _was_run_with(graph, queues):
         placement = place_by_rule(graph.work, queues)
         if not _shares_alike(placement, graph.placement):
             edges = edges_on_other_queues(graph, placement)
@@ -69,6 +69,17 @@ def predict(graph: Graph, queues: int | None, speedups: list[Speedup]) -> tuple[
     if broken := count_broken(edges, times):
         raise CheckFailed(f"the schedule breaks {broken:,} dependencies; please report this trace")
     return times, placement
+
+
+def _was_run_with(graph: Graph, queues: int) -> bool:
+    """Whether the trace shows streams sharing just so many queues. If threads raced for them, no rule knows better."""
+    queue, gpu = graph.placement.queue, graph.work.commands.gpu
+    if queues != graph.traced_queues or not graph.placement.is_recorded:
+        return False
+    rows = np.flatnonzero(queue != UNKNOWN)
+    uses = rows[number_keys(gpu[rows], queue[rows], graph.work.stream_of[rows])[1]]
+    in_use = uses[number_keys(gpu[uses], queue[uses])[1]]
+    return len(uses) > len(in_use) and np.unique(gpu[in_use], return_counts=True)[1].max() == queues
 
 
 def _shares_alike(one: Placement, other: Placement) -> bool:
