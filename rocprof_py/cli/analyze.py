@@ -27,11 +27,12 @@ def run(arguments: argparse.Namespace) -> int:
     from rocprof_py.reports.printing import print_table
 
     with open_trace(arguments.trace) as trace:
-        analysis = analyze(trace.database, include_minor=arguments.all)
         if arguments.html:
-            from rocprof_py.reports.page import write_page
+            from rocprof_py.reports.page import analyze_into_page
 
-            write_page(trace, analysis, arguments.html)
+            analysis = analyze_into_page(trace, arguments.html, include_minor=arguments.all)
+        else:
+            analysis = analyze(trace.database, include_minor=arguments.all)
     if arguments.style == "text":
         _print_findings(analysis, shlex.quote(arguments.trace))
     else:

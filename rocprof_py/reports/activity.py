@@ -23,8 +23,9 @@ from rocprof_py.reports.gaps import (
 )
 from rocprof_py.reports.intervals import Intervals
 from rocprof_py.reports.missing import unseen_work
-from rocprof_py.reports.notices import ran_one_kernel_at_a_time
+from rocprof_py.reports.notices import ran_one_kernel_at_a_time, read_meta
 from rocprof_py.reports.process_trace import ProcessTrace, read_process_traces
+from rocprof_py.store.cuts import is_cut
 from rocprof_py.store.database import Database
 
 
@@ -63,6 +64,12 @@ class Activity(ProcessTrace):
     def long_gaps(self) -> Gaps:
         return self.gaps[self.gaps.duration_ns >= LONG_GAP_NS]
 
+    @property
+    def unseen_idle_ns(self) -> int:
+        """The time in long gaps that may hold work whose records are missing."""
+        gaps = self.long_gaps[self.long_gaps.unseen > 0]
+        return Intervals.union_of(gaps.begin_ns, gaps.end_ns).total
+
     @cached_property
     def during_long_gaps(self) -> HostActivity:
         return host_activity(self.calls, self.long_gaps)
@@ -71,9 +78,13 @@ class Activity(ProcessTrace):
     def spoken_for(self) -> Intervals:
         """When the host's doings cost nothing: a kernel ran or may have run, or queued work was held."""
         kernels = self.ops.kind == OpKind.KERNEL
-        held = self.long_gaps[self.long_gaps.kind == GapClass.QUEUED]
         computing = Intervals.union_of(self.ops.begin_ns[kernels], self.ops.end_ns[kernels])
-        return computing | Intervals.union_of(held.issued_ns, held.end_ns) | self.unseen
+        queued = self.gaps[self.gaps.kind == GapClass.QUEUED]
+        # A short gap is the GPU's own only where the next kernel was already there.
+        back_to_back = (queued.issued_ns <= queued.begin_ns) & np.isin(queued.id, self.ops.id[kernels])
+        held = queued[back_to_back | (queued.duration_ns >= LONG_GAP_NS)]
+        since = np.where(held.duration_ns >= LONG_GAP_NS, held.issued_ns, held.begin_ns)
+        return computing | Intervals.union_of(since, held.end_ns) | self.unseen
 
     def exposed(self, begin: Integers, end: Integers) -> Integers:
         """How much of each window is not spoken for."""
@@ -95,6 +106,8 @@ def why_gaps_are_untrusted(database: Database) -> str | None:
         return "serial counter collection ran the kernels one at a time"
     if lost_records_anywhere(database):
         return "records are missing, and the trace does not say where"
+    if is_cut(read_meta(database)):
+        return "work was cut from this trace"
     return None
 
 

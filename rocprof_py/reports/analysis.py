@@ -94,16 +94,24 @@ def analyze(database: Database, *, include_minor: bool = False) -> Analysis:
     """The findings of every registered rule, the most time at stake first."""
     rules: list[Rule] = extensions.load_all(extensions.ADVICE)
     found, processes, has_calls, has_ops = [], 0, False, False
+    unseen_ns = 0
     for activity in read_activities(database):
         processes += 1
         has_calls, has_ops = has_calls or len(activity.calls) > 0, has_ops or len(activity.ops) > 0
+        unseen_ns = max(unseen_ns, activity.unseen_idle_ns)
         found += [ranked for rule in list(rules) for ranked in _apply(rule, activity, rules)]
     merged = _worst_of_each(found)
     shown = [ranked for ranked in merged if include_minor or not ranked.is_minor]
     _locate(database, shown)
     notes = [*notices(database), *_limits(database, has_calls, has_ops)]
-    if minor := len(merged) - len(shown):
-        notes.append(f"{counted(minor, 'finding')} with too little at stake; --all shows everything.")
+    if unseen_ns:
+        notes.append(
+            f"No advice on {units.duration(unseen_ns)} of unknown GPU activity: records are missing there."
+        )
+    if minor := dict.fromkeys(
+        ranked.finding.rule for ranked in merged if ranked.is_minor and not include_minor
+    ):
+        notes.append(f"Too little at stake, and shown by --all: {', '.join(minor)}.")
     return Analysis(shown, notes, several_processes=processes > 1)
 
 

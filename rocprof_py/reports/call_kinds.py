@@ -5,11 +5,7 @@ from __future__ import annotations
 import re
 from enum import IntEnum, auto
 
-import numpy as np
-
-from rocprof_py.model.columns import UNKNOWN, Integers
 from rocprof_py.model.hip_functions import Role, hip_function
-from rocprof_py.reports.records import Strings
 
 
 class CallKind(IntEnum):
@@ -88,10 +84,3 @@ def call_kind(name: str) -> CallKind:
     if function.memory_type == "pinned":
         return CallKind.PIN
     return _BY_ROLE.get(function.role, CallKind.OTHER)
-
-
-def call_kinds(strings: Strings, name_ids: Integers) -> Integers:
-    """The kind of each name, and UNKNOWN where there is no name."""
-    distinct = np.unique(name_ids)
-    kinds = [UNKNOWN if name is None else call_kind(name) for name in strings.texts(distinct)]
-    return np.array(kinds, np.int64)[np.searchsorted(distinct, name_ids)]

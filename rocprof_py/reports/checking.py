@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -17,30 +18,34 @@ from rocprof_py.reports.notices import notices, read_meta
 from rocprof_py.reports.process_trace import ProcessTrace, read_process_traces
 from rocprof_py.reports.records import Records
 from rocprof_py.reports.table import Table
+from rocprof_py.store.cuts import is_cut
 from rocprof_py.store.database import Database
 from rocprof_py.text import counted
 
 Status = Literal["ok", "note", "failed", "skipped"]
 
-RECORDS, LAUNCHED, LINKED, DISPATCH_IDS, TIMES, RANKS = CHECKS = (
+RECORDS, ENDING, LAUNCHED, LINKED, DISPATCH_IDS, TIMES, RANKS, COUNTERS = CHECKS = (
     "lost records",
+    "early end",
     "launches without kernels",
     "work without calls",
     "holes in dispatch ids",
     "impossible times",
     "missing ranks",
+    "missing counters",
 )
-# The diagnostics that say what a check finds out in more detail.
-_CHECK_OF_CODE = {
-    "launch_without_kernel": LAUNCHED,
-    "graph_launch_without_work": LAUNCHED,
-    "orphan_op": LINKED,
-    "op_before_call": TIMES,
-    "op_stamped_zero": TIMES,
-    "op_reversed": TIMES,
+# Which check a diagnostic's code belongs to. Any other warning is of lost records.
+_CODES = {
+    ENDING: "app_killed|abrupt_exit|run_interrupted",
+    LAUNCHED: "launch_without_kernel|graph_launch_without_work|kernel_missing|copy_missing",
+    LINKED: "orphan_op",
+    TIMES: "op_before_call|op_stamped_zero|op_reversed|rounded_times|clocks_not_aligned",
+    COUNTERS: "counter.*|pass.*|metric_failed|no_kernel_selected",
 }
-# The program's own doing: the trace tells the truth about it.
-_HARMLESS_CODES = ("unclosed_range", "unmatched_range_end")
+# The checks of the records find these again, and say more about them.
+_FOUND_AGAIN = "launch_without_kernel|graph_launch_without_work|op_before_call|op_stamped_zero|op_reversed"
+# Nothing was lost: the trace tells the truth about the program.
+_HARMLESS = "unclosed_range|unmatched_range_end|blank_line|empty_domain|clocks_not_aligned|counters_unlocked"
 # The GPU's stamp of a copy's end may trail the host's news of it by a little.
 _LATE_STAMP_NS = 100_000
 _LISTED_RANKS = 10
@@ -75,15 +80,16 @@ class Verdict:
 
 def check(database: Database) -> Verdict:
     traces = list(read_process_traces(database))
-    meta = read_meta(database)
-    is_cut = "filter" in meta or "shard" in meta
     results = list(_process_results(traces))
     found = {result.check for result in results if result.status == "failed"}
-    results += [_fault_result(f) for f in read_faults(database) if _CHECK_OF_CODE.get(f.code) not in found]
+    for fault in read_faults(database):
+        result = _fault_result(fault)
+        if result.check not in found or not re.fullmatch(_FOUND_AGAIN, fault.code):
+            results.append(result)
     results += _missing_ranks(database, traces)
     if not any(len(trace.all_calls) or len(trace.all_ops) for trace in traces):
         results += [] if database.scalar("SELECT 1 FROM marker LIMIT 1") else [_EMPTY]
-    if is_cut:
+    if is_cut(read_meta(database)):
         results = [_expected_in_a_cut(result) for result in results]
     skipped = _skipped(database, traces)
     ordered = []
@@ -110,12 +116,15 @@ def _skipped(database: Database, traces: list[ProcessTrace]) -> dict[str, str]:
         reasons[DISPATCH_IDS] = "the trace has no dispatch ids"
     if all(trace.process.rank is None for trace in traces):
         reasons[RANKS] = "the trace has no ranks"
+    if not database.scalar("SELECT 1 FROM counter_value LIMIT 1"):
+        reasons[COUNTERS] = "the trace has no counters"
     return reasons
 
 
 def _fault_result(fault: Fault) -> Result:
-    status: Status = "note" if fault.code in _HARMLESS_CODES else "failed"
-    return Result(_CHECK_OF_CODE.get(fault.code, RECORDS), status, fault.times, fault.located_message)
+    name = next((name for name, codes in _CODES.items() if re.fullmatch(codes, fault.code)), RECORDS)
+    status: Status = "note" if re.fullmatch(_HARMLESS, fault.code) else "failed"
+    return Result(name, status, fault.times, fault.located_message)
 
 
 def _first(trace: ProcessTrace, records: Records, more: str = "") -> Cases:

@@ -6,22 +6,23 @@ import numpy as np
 
 from rocprof_py.model.batches import OpKind
 from rocprof_py.model.columns import UNKNOWN, Integers, Mask
-from rocprof_py.reports.call_kinds import CallKind, call_kinds
+from rocprof_py.reports.call_kinds import CallKind, call_kind
 from rocprof_py.reports.durations import untimed_note
 from rocprof_py.reports.grouping import Groups, Reals, ratio, table_of, whole_numbers
-from rocprof_py.reports.records import Strings, durations, read_columns
+from rocprof_py.reports.records import Strings, durations, read_columns, usable_times
 from rocprof_py.reports.table import Table
 from rocprof_py.store.database import Database
 
 _COPIES = f"""
 SELECT op.kind, op.process_id, op.direction_id, op.src_type_id, op.dst_type_id, op.bytes, op.begin_ns,
-    op.end_ns, op.api_id, call.name_id AS call_name_id, call.begin_ns AS call_begin_ns,
+    op.end_ns, call.id AS api_id, call.name_id AS call_name_id, call.begin_ns AS call_begin_ns,
     call.end_ns AS call_end_ns
-FROM op LEFT JOIN api_call AS call ON call.id = op.api_id
+FROM op LEFT JOIN api_call AS issuer ON issuer.id = op.api_id
+LEFT JOIN api_call AS call ON call.id = coalesce(issuer.parent_id, issuer.id)
 WHERE op.kind IN ({OpKind.COPY:d}, {OpKind.MEMSET:d})
 """
 _CALLER_NOTE = (
-    "Caller time runs from the call until the data has arrived, waits for earlier work included. "
+    "Caller time is the time in the call, plus what an asynchronous copy took after it. "
     "The first call pays for start-up, and is left out of it where there are others."
 )
 
@@ -39,7 +40,7 @@ def copies(database: Database) -> Table:
     groups = Groups(rows["kind"], rows["direction_id"], rows["src_type_id"], rows["dst_type_id"])
     times = durations(rows["begin_ns"], rows["end_ns"])
     spread = groups.spread(times)
-    caller, call_bytes = _as_the_caller_saw(rows, call_kinds(strings, rows["call_name_id"]))
+    caller, call_bytes = _as_the_caller_saw(rows, strings.map(rows["call_name_id"], call_kind))
     first = _first_calls(rows, caller != UNKNOWN)
     has_others = groups.total((caller != UNKNOWN) & ~first) > 0
     steady = np.where(first & has_others[groups.of_row], UNKNOWN, caller)
@@ -66,13 +67,13 @@ def copies(database: Database) -> Table:
 def _as_the_caller_saw(rows: dict[str, Integers], kinds: Integers) -> tuple[Integers, Integers]:
     """The time and bytes of each call, put on the first of its ops."""
     calls = Groups(rows["api_id"])
+    in_call = durations(rows["call_begin_ns"], rows["call_end_ns"])
     # A blocking call's own end is proof against skew between the host's clock and the GPU's.
-    arrived = np.maximum(rows["call_end_ns"], calls.maximum(rows["end_ns"])[calls.of_row])
-    end = np.where(kinds == CallKind.BLOCKING_COPY, rows["call_end_ns"], arrived)
-    speaks_for_call = (calls.first_row[calls.of_row] == np.arange(len(end))) & (
-        kinds != CallKind.GRAPH_LAUNCH
-    )
-    times = np.where(speaks_for_call, durations(rows["call_begin_ns"], end), UNKNOWN)
+    goes_on = usable_times(rows["begin_ns"], rows["end_ns"]) & (kinds != CallKind.BLOCKING_COPY)
+    after_call = np.maximum(rows["end_ns"] - np.maximum(rows["begin_ns"], rows["call_end_ns"]), 0) * goes_on
+    speaks_for_call = calls.first_row[calls.of_row] == np.arange(len(kinds))
+    speaks_for_call &= (kinds != CallKind.GRAPH_LAUNCH) & (in_call != UNKNOWN)
+    times = np.where(speaks_for_call, in_call + calls.total(after_call)[calls.of_row], UNKNOWN)
     return times, calls.total(rows["bytes"])[calls.of_row]
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from rocprof_py.store.database import Database
 
-_UNLOCATED_LOSSES = ("records_dropped",)
+_UNLOCATED_LOSSES = ("records_lost", "damaged_record", "damaged_spool", "spool_cut", "spool_unwritten")
 # With min(), SQLite takes the other columns from the row that holds the minimum.
 _FIRST_OF_EACH_CODE = """
 SELECT code, severity, sum(count), message, source, line, min(id) AS first FROM diagnostic

@@ -31,11 +31,14 @@ _ALLOCATIONS = """
 SELECT process_id, gpu, kind_id, begin_ns, end_ns, bytes FROM allocation
 WHERE address IS NOT NULL OR end_ns IS NOT NULL
 """
+# With min(), SQLite takes the address from the first allocation of each group.
 _LARGEST_LEAKS = """
-SELECT allocations.bytes, allocations.kind, allocations.address, api.name
-FROM allocations LEFT JOIN api ON api.id = allocations.api_id
-WHERE allocations.end_ns IS NULL AND allocations.address IS NOT NULL AND allocations.bytes > 0
-ORDER BY allocations.bytes DESC LIMIT 3
+SELECT count(*), bytes, kind.text, address, function.text, min(allocation.id) FROM allocation
+LEFT JOIN string AS kind ON kind.id = kind_id
+LEFT JOIN api_call AS call ON call.id = api_id
+LEFT JOIN string AS function ON function.id = call.name_id
+WHERE allocation.end_ns IS NULL AND address IS NOT NULL AND bytes > 0
+GROUP BY bytes, kind_id, call.name_id ORDER BY total(bytes) DESC LIMIT 3
 """
 
 
@@ -56,7 +59,7 @@ def memory(database: Database) -> Table:
                 **_usage(rows["begin_ns"][members], rows["end_ns"][members], rows["bytes"][members]),
             }
         )
-    notes = [_leak_note(*leak) for leak in database.rows(_LARGEST_LEAKS)]
+    notes = [_leak_note(*leak) for *leak, _ in database.rows(_LARGEST_LEAKS)]
     if not records:
         notes = ["This trace records no allocations with their sizes."]
     return Table.from_records("Memory", _COLUMNS, records, notes=notes, detail_columns=["peak_at_ns"])
@@ -80,8 +83,7 @@ def _usage(begin: Integers, end: Integers, sizes: Integers) -> dict[str, Any]:
     }
 
 
-def _leak_note(size: int, kind: str | None, address: int | None, call: str | None) -> str:
-    note = f"Never freed: {units.size(size)} of {kind or 'unknown'} memory"
-    if address is not None:
-        note += f" at {address % 2**64:#x}"
-    return f"{note}, from {call}." if call else f"{note}."
+def _leak_note(count: int, size: int, kind: str | None, address: int, call: str | None) -> str:
+    times, first = (f"{count:,} x ", ", the first") if count > 1 else ("", "")
+    what = f"{times}{units.size(size)} of {kind or 'unknown'} memory{f' from {call}' if call else ''}"
+    return f"Never freed: {what}{first} at {address % 2**64:#x}."

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from rocprof_py.store.cuts import FILTER, SHARD
 from rocprof_py.store.database import Database
 
 
@@ -26,4 +27,6 @@ def notices_of(meta: Mapping[str, str]) -> list[str]:
         found.append("Virtual GPU: kernels computed nothing, and GPU times and counters are modelled.")
     if "predicted" in meta:
         found.append(f"Predicted, not measured: {meta['predicted']}.")
+    if cuts := "; ".join(meta[key] for key in (FILTER, SHARD) if key in meta):
+        found.append(f"A part of a trace ({cuts}): what was cut away is missing from these figures.")
     return found

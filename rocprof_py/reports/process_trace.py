@@ -9,8 +9,8 @@ from functools import cached_property
 import numpy as np
 
 from rocprof_py.model.batches import OpKind
-from rocprof_py.model.columns import UNKNOWN, Integers, rows_by_value
-from rocprof_py.reports.call_kinds import NOT_HIP, call_kinds
+from rocprof_py.model.columns import UNKNOWN, Integers, first_known, rows_by_value
+from rocprof_py.reports.call_kinds import NOT_HIP, call_kind
 from rocprof_py.reports.processes import Process, read_processes
 from rocprof_py.reports.records import Calls, Ops, Strings, find_rows, pick, read_columns
 from rocprof_py.store.database import Database
@@ -21,7 +21,7 @@ FROM api_call ORDER BY id
 """
 _OPS = f"""
 SELECT id, process_id, tid, begin_ns, end_ns, name_id, stream, kind, gpu, api_id, bytes, direction_id,
-    src_type_id, dst_type_id, dispatch_index
+    src_type_id, dst_type_id, dispatch_index, collective
 FROM op WHERE kind != {OpKind.BARRIER:d}
 """
 
@@ -70,11 +70,12 @@ def _in_time_order(begin: Integers, rows: Integers) -> Integers | slice:
 
 def _read_calls(database: Database, strings: Strings) -> Calls:
     columns = read_columns(database, _CALLS)
-    return Calls(**columns, kind=call_kinds(strings, columns["name_id"]))
+    return Calls(**columns, kind=strings.map(columns["name_id"], call_kind))
 
 
 def _read_ops(database: Database, calls: Calls) -> Ops:
     columns = read_columns(database, _OPS)
+    columns["api_id"] = _outer_calls(database, calls, columns["api_id"])
     rows = find_rows(calls.id, columns["api_id"])
     rows = np.where(pick(calls.timed.astype(np.int64), rows) > 0, rows, -1)
     return Ops(
@@ -83,6 +84,15 @@ def _read_ops(database: Database, calls: Calls) -> Ops:
         call_end_ns=pick(calls.end_ns, rows),
         call_kind=pick(calls.kind, rows),
     )
+
+
+def _outer_calls(database: Database, calls: Calls, api_ids: Integers) -> Integers:
+    """Work that HSA issued on behalf of a HIP call is that call's."""
+    below_hip = calls.id[calls.of_kind(*NOT_HIP)]
+    if not len(below_hip) or not np.isin(api_ids, below_hip).any():
+        return api_ids
+    inner = read_columns(database, "SELECT id, parent_id FROM api_call WHERE parent_id NOT NULL ORDER BY id")
+    return first_known(pick(inner["parent_id"], find_rows(inner["id"], api_ids)), api_ids)
 
 
 def previous_on_stream(ops: Ops, values: Integers) -> Integers:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -25,6 +25,8 @@ OP_LABEL = f"CASE kind WHEN {OpKind.KERNEL:d} THEN name_id WHEN {OpKind.COPY:d} 
 def read_columns(database: Database, sql: str, parameters: Parameters = ()) -> dict[str, Integers]:
     """The integer columns of a query, by name."""
     table = database.table(sql, parameters)
+    if not table.num_rows:  # joining no chunks would import pandas
+        return {name: np.zeros(0, np.int64) for name in table.column_names}
     return {name: to_numpy(table[name]) for name in table.column_names}
 
 
@@ -73,8 +75,15 @@ class Strings:
 
     def matches(self, ids: Integers, *texts: str) -> Mask:
         """Which of `ids` stand for one of `texts`."""
-        distinct = np.unique(ids)
-        return np.isin(ids, distinct[np.array([text in texts for text in self.texts(distinct)], np.bool_)])
+        return self.map(ids, lambda text: text in texts) > 0
+
+    def map(self, ids: Integers, function: Callable[[str], int]) -> Integers:
+        """The function's value for each text, and UNKNOWN where there is none."""
+        slots = np.maximum(ids, -1) + 1
+        values = np.full(slots.max(initial=0) + 1, UNKNOWN)
+        used = np.flatnonzero(np.bincount(slots, minlength=1)[1:])
+        values[used + 1] = [UNKNOWN if text is None else function(text) for text in self.texts(used)]
+        return values[slots]
 
 
 @dataclass(frozen=True)
@@ -131,6 +140,7 @@ class Ops(Records):
     src_type_id: Integers
     dst_type_id: Integers
     dispatch_index: Integers
+    collective: Integers
     call_begin_ns: Integers
     call_end_ns: Integers
     call_kind: Integers

@@ -8,6 +8,7 @@ from rocprof_py.text import counted as counted
 
 _TIME_UNITS = (("s", 10**9), ("ms", 10**6), ("us", 10**3))
 _SIZE_UNITS = (("TiB", 2**40), ("GiB", 2**30), ("MiB", 2**20), ("KiB", 2**10))
+_RATE_UNITS = (("GB/s", 10**9), ("MB/s", 10**6), ("kB/s", 10**3))
 _UNIT_SUFFIXES = {"_ns": "", "_pct": " %", "_gbps": " rate", "_bytes": ""}
 
 
@@ -33,9 +34,7 @@ def size(byte_count: float) -> str:
 
 
 def bandwidth(gigabytes_per_second: float) -> str:
-    if abs(gigabytes_per_second) < 0.9995:
-        return f"{_three_digits(gigabytes_per_second * 1000)} MB/s"
-    return f"{_three_digits(gigabytes_per_second)} GB/s"
+    return _scaled(gigabytes_per_second * 10**9, _RATE_UNITS, "B/s")
 
 
 def percent(part: float, whole: float) -> float | None:

@@ -84,10 +84,25 @@ def _blocking_evidence(activity: Activity, calls: Calls, ops: Ops) -> str:
     )
 
 
+def _fetch_small_results(activity: Activity, ops: Ops) -> bool:
+    small = (ops.bytes >= 0) & (ops.bytes < _TINY_BYTES)
+    return bool((small & activity.strings.matches(ops.direction_id, "DtoH")).all())
+
+
 def blocking_copies(activity: Activity) -> Iterator[Finding]:
     if not (found := _repeatedly_blocking(activity, CallKind.BLOCKING_COPY)):
         return
     calls, ops = found
+    if _fetch_small_results(activity, ops):
+        yield Finding(
+            "blocking-copy",
+            "Blocking copies of small results drain the GPU's queue",
+            Stake.of_calls(activity, calls),
+            _blocking_evidence(activity, calls, ops) + " Each is in effect a synchronise call.",
+            "Fetch such values less often, or with hipMemcpyAsync into pinned memory, to be read a step later. "
+            "In PyTorch, .item(), .cpu() and .tolist() make these copies.",
+        )
+        return
     pin_first = " Pin the host buffers first, with hipHostMalloc." if _pageable(activity, ops).any() else ""
     yield Finding(
         "blocking-copy",

@@ -38,8 +38,7 @@ class Cause(NamedTuple):
 _APPLICATION = Cause(
     (),
     "in its own code",
-    "Launch the next work before this host code runs, move the code to another thread, or make it faster. "
-    "A CPU profiler or ROCTx ranges will show what it does.",
+    "Launch the next work before this host code runs, move the code to another thread, or make it faster.",
 )
 _COPYING = Cause(
     (*COPIES, *MEMSETS),
@@ -90,11 +89,9 @@ def gpu_gaps(activity: Activity) -> Iterator[Finding]:
         return
     late_cause = _host_causes(activity)
     cause = np.select(
-        [gaps.kind == GapClass.HOST_LATE, gaps.kind == GapClass.QUEUED],
-        [late_cause, gaps.held_by],
-        gaps.unseen,
+        [gaps.kind == GapClass.HOST_LATE, gaps.kind == GapClass.QUEUED], [late_cause, gaps.held_by], UNKNOWN
     )
-    candidates = np.flatnonzero(~_start_up(activity, late_cause))
+    candidates = np.flatnonzero(~_start_up(activity, late_cause) & (gaps.unseen == 0))
     alike = Groups(gaps.gpu[candidates], gaps.kind[candidates], cause[candidates])
     for _, members in rows_by_value(alike.of_row):
         rows = candidates[members]
@@ -139,9 +136,9 @@ def _finding(activity: Activity, rows: Integers, cause: int) -> Iterator[Finding
         rule, advice = "gap-queued", _QUEUED_ADVICE[cause]
         title = f"GPU idle: work queued but waiting {gap_reason(activity, worst)}"
     else:
-        rule, title = "gap-unknown", f"No GPU work recorded, cause unknown: {gap_reason(activity, worst)}"
+        rule, title = "gap-unknown", f"GPU gaps of unknown cause: {gap_reason(activity, worst)}"
         advice = (
-            "None from this trace. Record one with all HIP calls and GPU work; `check` says what it lacks."
+            "Trace the HIP calls too, as rocprof-py does by default: they tell whether the host was late."
         )
     yield Finding(
         rule,
@@ -173,7 +170,11 @@ def _evidence(activity: Activity, rows: Integers, worst: int) -> str:
     if gaps.kind[worst] == GapClass.QUEUED:
         waited = units.duration(gaps.end_ns[worst] - gaps.issued_ns[worst])
         return f"{text}, which had been issued {waited} earlier: the host was not late."
-    return f"{text}, which was issued only then." if gaps.kind[worst] == GapClass.HOST_LATE else f"{text}."
+    return (
+        f"{text}, which the host issued late."
+        if gaps.kind[worst] == GapClass.HOST_LATE
+        else f"{text}, with no call."
+    )
 
 
 RULES: list[Rule] = [gpu_gaps]

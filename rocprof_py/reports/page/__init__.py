@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import shlex
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -12,13 +13,17 @@ import jinja2
 from rocprof_py.errors import UsageError
 from rocprof_py.files import whole_output
 from rocprof_py.reports import units
-from rocprof_py.reports.analysis import Analysis
+from rocprof_py.reports.analysis import Analysis, analyze
+from rocprof_py.reports.copies import copies
+from rocprof_py.reports.durations import api, kernel_totals
 from rocprof_py.reports.faults import read_faults
-from rocprof_py.reports.gpu_time import read_gpus
+from rocprof_py.reports.gpu_time import Gpu, read_gpus
+from rocprof_py.reports.memory import memory
 from rocprof_py.reports.page import plots
 from rocprof_py.reports.printing import shorten, shown_columns, text_cell
-from rocprof_py.reports.registry import find_report
+from rocprof_py.reports.ranges import ranges
 from rocprof_py.reports.table import Table
+from rocprof_py.store.schema import open_database
 from rocprof_py.text import counted, printable
 from rocprof_py.timeline.window import trace_start
 from rocprof_py.version import VERSION
@@ -26,7 +31,7 @@ from rocprof_py.version import VERSION
 if TYPE_CHECKING:
     from rocprof_py.store.trace import Trace
 
-_REPORTS = ("kernel-totals", "copies", "api", "ranges", "memory")
+_REPORTS = (kernel_totals, copies, api, ranges, memory)
 _MOST_ROWS = 15
 _MOST_GPUS = 16
 _MOST_CLOSE_UPS = 8
@@ -40,9 +45,33 @@ class Cell(NamedTuple):
     bar: float | None
 
 
-def write_page(trace: Trace, analysis: Analysis, path: Path) -> None:
+class _Figures(NamedTuple):
+    """What the page shows whatever the findings are."""
+
+    start_ns: int
+    gpus: list[Gpu]
+    tables: list[dict[str, Any]]
+
+
+def analyze_into_page(trace: Trace, path: Path, *, include_minor: bool = False) -> Analysis:
     if path.exists() and any(path.samefile(own) for own in (trace.path, trace.source) if Path(own).exists()):
         raise UsageError(f"{path} is the trace itself; give --html another name")
+    with whole_output(path) as staged, ThreadPoolExecutor(1) as beside:
+        figures = beside.submit(_read_figures, trace.database.path)
+        analysis = analyze(trace.database, include_minor=include_minor)
+        contents = _contents(trace, analysis, figures.result())
+        staged.write_text(_template().render(contents), encoding="utf-8")
+    return analysis
+
+
+def _read_figures(path: Path) -> _Figures:
+    """On a connection of its own, so that it can run beside the analysis."""
+    with open_database(path) as database:
+        tables = [_table(report(database)) for report in _REPORTS]
+        return _Figures(trace_start(database), list(read_gpus(database)), tables)
+
+
+def _template() -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__name__, "."),
         autoescape=True,
@@ -52,9 +81,7 @@ def write_page(trace: Trace, analysis: Analysis, path: Path) -> None:
         lstrip_blocks=True,
     )
     environment.filters.update(duration=units.duration, counted=counted)
-    text = environment.get_template("page.html").render(_contents(trace, analysis))
-    with whole_output(path) as staged:
-        staged.write_text(text, encoding="utf-8")
+    return environment.get_template("page.html")
 
 
 def _displayed(value: Any) -> Any:
@@ -63,9 +90,8 @@ def _displayed(value: Any) -> Any:
     return printable(value) if type(value) is str else value
 
 
-def _contents(trace: Trace, analysis: Analysis) -> dict[str, Any]:
-    database, start = trace.database, trace_start(trace.database)
-    gpus = list(read_gpus(database))
+def _contents(trace: Trace, analysis: Analysis, figures: _Figures) -> dict[str, Any]:
+    database, (start, gpus, tables) = trace.database, figures
     findings = [
         {
             "ranked": ranked,
@@ -74,7 +100,6 @@ def _contents(trace: Trace, analysis: Analysis) -> dict[str, Any]:
         }
         for number, ranked in enumerate(analysis.findings)
     ]
-    tables = (_table(find_report(name)(trace)) for name in _REPORTS)
     return {
         "name": Path(trace.source).name,
         "command": trace.meta.get("command"),

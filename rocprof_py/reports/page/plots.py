@@ -14,6 +14,7 @@ from rocprof_py.model.batches import OpKind
 from rocprof_py.model.columns import UNKNOWN, Integers, rows_by_value
 from rocprof_py.reports import units
 from rocprof_py.reports.analysis import RankedFinding
+from rocprof_py.reports.call_kinds import NOT_HIP, call_kind
 from rocprof_py.reports.gpu_time import Gpu
 from rocprof_py.reports.grouping import Groups, Reals
 from rocprof_py.reports.printing import shorten
@@ -25,9 +26,7 @@ _TICKS = 6
 _MOST_LANES = 8
 _NARROWEST_LABELLED_PCT = 5
 _IN_WINDOW = f"process_id = :process AND end_ns >= :begin AND begin_ns <= :end AND {TIMED}"
-_CALLS = (
-    f"SELECT begin_ns, end_ns, name_id FROM api_call WHERE {_IN_WINDOW} AND tid = :tid AND parent_id IS NULL"
-)
+_CALLS = f"SELECT begin_ns, end_ns, name_id FROM api_call WHERE {_IN_WINDOW} AND tid = :tid"
 _OPS = f"""
 SELECT begin_ns, end_ns, name_id, gpu, stream, kind, collective FROM op
 WHERE {_IN_WINDOW} AND kind != {OpKind.BARRIER:d}
@@ -115,7 +114,8 @@ def close_up(database: Database, ranked: RankedFinding, start_ns: int) -> dict[s
     calls, ops = read_columns(database, _CALLS, window), read_columns(database, _OPS, window)
     lanes = []
     if stake.tid is not None:
-        lanes.append((f"thread {stake.tid}", _boxes(axis, strings, calls, np.arange(len(calls["name_id"])))))
+        of_hip = np.flatnonzero(~np.isin(strings.map(calls["name_id"], call_kind), NOT_HIP))
+        lanes.append((f"thread {stake.tid}", _boxes(axis, strings, calls, of_hip)))
     for _, rows in rows_by_value(Groups(ops["gpu"], ops["stream"]).of_row)[:_MOST_LANES]:
         parts = (("GPU", ops["gpu"][rows[0]]), ("stream", ops["stream"][rows[0]]))
         label = ", ".join(f"{what} {number}" for what, number in parts if number != UNKNOWN)
