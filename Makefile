@@ -30,7 +30,8 @@ format: .venv/developing
 bench: native tools  ## Measure speed and memory. See ARGS=--help; TBLEXTR=path compares with rocprof.
 	$(BIN)/python -m benchmarks $(if $(TBLEXTR),--tblextr $(TBLEXTR)) $(ARGS)
 
-fuzz:  ## Fuzz the native parsers under sanitizers, FUZZ_SECONDS each. Needs clang with libFuzzer.
+fuzz:  ## Fuzz the native parsers under sanitizers, FUZZ_SECONDS each.
+	@scripts/install-packages fuzz
 	@$(MAKE) --no-print-directory --file fuzz/Makefile
 
 native: .venv/installed

@@ -1,7 +1,7 @@
 # Fuzzes each native parser with libFuzzer under AddressSanitizer and UndefinedBehaviorSanitizer.
 # From the top of the checkout: make fuzz [FUZZ_SECONDS=30] [FUZZ_CXX=clang++-14]
 FUZZ_SECONDS ?= 30
-FUZZ_CXX ?= $(firstword $(shell command -v clang++) $(wildcard /usr/bin/clang++-*) clang++)
+FUZZ_CXX ?= clang++
 FLAGS := -std=c++17 -O1 -g -I. -Wall -Wextra -D_GLIBCXX_ASSERTIONS \
 	-fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
 OUT := build/fuzz
@@ -18,6 +18,8 @@ $(OUT)/%: fuzz/%.cpp
 	@mkdir -p $@.corpus
 	$(FUZZ_CXX) $(FLAGS) $(filter %.cpp,$^) -o $@
 
+# A finding stops the run; its input is left in $(OUT), and the end of the log says where.
 $(TARGETS): %: $(OUT)/%
-	$< -max_total_time=$(FUZZ_SECONDS) -timeout=10 -verbosity=0 -print_final_stats=1 -artifact_prefix=$<- \
-		$<.corpus fuzz/seeds/$@
+	@$< -max_total_time=$(FUZZ_SECONDS) -timeout=10 -artifact_prefix=$<- $<.corpus fuzz/seeds/$@ 2>$<.log \
+		|| { tail -n 80 $<.log; exit 1; }
+	@echo "$@: $$(tail -n 1 $<.log)"

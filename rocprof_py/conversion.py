@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from rocprof_py.compat.kern import fit_kern_view
+from rocprof_py.compat.names import CSV_ENDINGS
 from rocprof_py.errors import CheckFailed, OutputError, UsageError
 from rocprof_py.exporters import DEFAULT_FORMATS, check_formats, exporter
 from rocprof_py.files import output_base, publish, require_replaceable, staging_folder, with_ending
@@ -16,7 +17,7 @@ from rocprof_py.ranks.local import ingest
 from rocprof_py.readers.detect import find_runs
 from rocprof_py.store.database import Database
 from rocprof_py.store.ingesting import require_records
-from rocprof_py.store.schema import open_for_writing
+from rocprof_py.store.schema import is_our_database, open_for_writing
 from rocprof_py.store.trace import Trace
 from rocprof_py.text import counted
 
@@ -54,6 +55,15 @@ def _require_not_input(outputs: Iterable[Path], inputs: Sequence[Path]) -> None:
             raise OutputError(f"the output {output} would replace an input; choose another name with -o")
 
 
+def _outdated_tables(base: Path, kept: Sequence[Path]) -> list[Path]:
+    """The CSV files of our last run under this name that a script would take for this run's."""
+    if not is_our_database(with_ending(base, ".db")):
+        return []
+    tables = [with_ending(base, ending) for ending in CSV_ENDINGS]
+    in_use = {path.resolve() for path in kept}
+    return [path for path in tables if path.is_file() and path.resolve() not in in_use]
+
+
 def _export(name: str, database_path: Path, base: Path, progress: Progress) -> list[Path]:
     with Trace(database_path) as trace:
         return [Path(path) for path in exporter(name, progress)(trace, base)]
@@ -88,8 +98,11 @@ def write_outputs(
         _require_not_input(paths, inputs)
         for finished, path in zip(staged, paths, strict=True):
             require_replaceable(finished, path)
+        outdated = _outdated_tables(base, [*paths, *inputs]) if "csv" in names else []
         for finished, path in zip(staged, paths, strict=True):
             publish(finished, path)
+    for path in outdated:
+        path.unlink(missing_ok=True)
     return Conversion(Trace(database_path), tuple(paths))
 
 

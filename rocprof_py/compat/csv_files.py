@@ -24,6 +24,9 @@ def export_csv(trace: Trace, base: Path) -> Iterator[Path]:
     """Write each file that has something to say."""
     database = trace.database
     dispatches = dispatch_query(database, with_times=trace.meta.get("csv_timestamps") != "off")
+    if trace.meta.get("source_format") == "spool" and database.scalar("SELECT 1 FROM counter_value LIMIT 1"):
+        # As in rocprof, the dispatches that a filter kept from being counted have no row.
+        dispatches += " WHERE op_id IN (SELECT op_id FROM counter_value)"
     queries = {".csv": f'{dispatches} ORDER BY process_id, "Index"', ".memcopy_info.csv": "SELECT * FROM MM"}
     for ending, query in queries.items():
         if _write_rows(database, query, with_ending(base, ending)):

@@ -1,5 +1,14 @@
-"""Short kernel names, as rocprof's `--basenames on` makes them."""
+"""rocprof's names for its files, and its short kernel names."""
 
+CSV_ENDINGS = (
+    ".csv",
+    ".stats.csv",
+    ".hip_stats.csv",
+    ".hsa_stats.csv",
+    ".kfd_stats.csv",
+    ".copy_stats.csv",
+    ".memcopy_info.csv",
+)
 _OPENING = {")": "(", ">": "<", "]": "["}
 
 

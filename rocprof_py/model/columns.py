@@ -27,9 +27,9 @@ def to_numpy(column: pa.Array, null: int = UNKNOWN) -> Integers:
 
     pyarrow's own conversions import pandas, which takes longer than converting a small trace.
     """
-    column = whole(column)
     if column.null_count == len(column):
         return np.full(len(column), null, np.int64)
+    column = whole(column)
     if column.type != pa.int64():
         column = column.cast(pa.int64(), safe=False)
     validity, data = column.buffers()
@@ -63,7 +63,12 @@ def as_text(column: pa.Array) -> pa.Array:
     if pa.types.is_dictionary(column.type):
         return as_text(column.dictionary).take(column.indices)
     try:
-        return column.cast(pa.large_string())
+        if column.type != pa.large_binary():
+            return column if column.type == pa.large_string() else column.cast(pa.large_string())
+        # A cast would load pyarrow.compute, which most commands do not need.
+        text = column.view(pa.large_string())
+        text.validate(full=True)
+        return text
     except pa.ArrowInvalid:
         cells = column.to_pylist()
         texts = [None if cell is None else cell.decode(errors="backslashreplace") for cell in cells]

@@ -35,10 +35,10 @@ def _plain(array: pa.Array) -> tuple[CellType, pa.Array]:
     if pa.types.is_null(array.type):
         return CellType.NULL, array
     if pa.types.is_integer(array.type) or pa.types.is_boolean(array.type):
-        return CellType.INTEGER, array.cast(pa.int64(), safe=False)
+        return CellType.INTEGER, array if array.type == pa.int64() else array.cast(pa.int64(), safe=False)
     if pa.types.is_floating(array.type):
         return CellType.REAL, array.cast(pa.float64())
-    return CellType.TEXT, array.cast(pa.large_binary())
+    return CellType.TEXT, array if array.type == pa.large_string() else array.cast(pa.large_binary())
 
 
 def native_columns(arrays: Iterable[pa.Array]) -> ctypes.Array[Any]:
