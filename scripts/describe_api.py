@@ -12,6 +12,16 @@ import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 
+HEADERS = {
+    "hip": [
+        "hip/hip_runtime_api.h",
+        "hip/driver_types.h",
+        "hip/hip_deprecated.h",
+        "hip/amd_detail/amd_hip_gl_interop.h",
+        "hip/amd_detail/hip_prof_str.h",
+    ],
+    "hsa": ["hsa/hsa.h", "hsa/hsa_ext_amd.h"],
+}
 POSITION = "x y z"
 COPY_SIDE = "{0}XInBytes {0}Y {0}MemoryType {0}Host {0}Device {0}Array {0}Pitch"
 COPY_2D = f"{COPY_SIDE.format('src')} {COPY_SIDE.format('dst')} WidthInBytes Height"
@@ -27,6 +37,11 @@ STRUCTURES = {
         "HIP_MEMCPY3D": COPY_2D + " Depth",
         "hipKernelNodeParams": "func gridDim blockDim sharedMemBytes",
         "hipMemsetParams": "dst value elementSize width height pitch",
+        "hipChannelFormatDesc": "x y z w f",
+        "hipMemLocation": "type id",
+        "hipMemcpy3DPeerParms": "srcPtr srcDevice dstPtr dstDevice extent",
+        "hipLaunchConfig_t": "gridDim blockDim dynamicSmemBytes stream",
+        "HIP_LAUNCH_CONFIG": "gridDimX gridDimY gridDimZ blockDimX blockDimY blockDimZ sharedMemBytes hStream",
     },
     "hsa": {"hsa_dim3_t": POSITION, "hsa_pitched_ptr_t": "base pitch slice"},
 }
@@ -136,13 +151,12 @@ def hsa_statements(include: Path) -> Iterator[str]:
 
 def describe(domain: str, include: Path) -> dict[str, str]:
     """The result and the fields of each function in one release."""
-    headers = {
-        "hip": ["hip/hip_runtime_api.h", "hip/hip_deprecated.h", "hip/amd_detail/hip_prof_str.h"],
-        "hsa": ["hsa/hsa.h", "hsa/hsa_ext_amd.h"],
-    }[domain]
+    headers = [name for name in HEADERS[domain] if (include / name).exists()]
+    declared = "".join((include / name).read_text() for name in headers)
+    structures = {name: members for name, members in STRUCTURES[domain].items() if name in declared}
     source = PROGRAM % {
-        "includes": "".join(f"#include <{name}>\n" for name in headers if (include / name).exists()),
-        "structures": "".join(structure_code(*item) for item in STRUCTURES[domain].items()),
+        "includes": "".join(f"#include <{name}>\n" for name in headers),
+        "structures": "".join(structure_code(*item) for item in structures.items()),
         "body": "\n".join(hip_statements(include) if domain == "hip" else hsa_statements(include)),
     }
     with tempfile.TemporaryDirectory() as folder:

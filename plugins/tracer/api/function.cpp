@@ -8,7 +8,6 @@
 #include <cstring>
 #include <sstream>
 
-#include "api/memory.h"
 #include "api/strings.h"
 #include "spool/writer.h"
 
@@ -58,7 +57,6 @@ uint64_t load(const char* place, uint8_t size) {
 ApiFunction::ApiFunction(const std::string& domain, const std::string& name, const Row* row)
     : name_(name), has_parent_(domain == "hsa"), selected_(is_selected(domain, name)) {
   const std::string result = row != nullptr ? (*row)[2] : "none";
-  returns_status_ = result == "status";
   signature_ = domain + " " + name + " " + result;
   for (size_t i = kFirstField; row != nullptr && i < row->size(); ++i) {
     if (add_field((*row)[i])) signature_ += " " + (*row)[i];
@@ -78,16 +76,16 @@ bool ApiFunction::add_field(const std::string& description) {
   return true;
 }
 
-uint64_t ApiFunction::read(const Field& field, const char* arguments) {
+inline uint64_t ApiFunction::read(const Field& field, const char* arguments, const ReadableMemory& memory) {
   const char* place = arguments + field.offset;
   if (field.inner_offset >= 0) {
     const uintptr_t pointer = load(place, sizeof pointer);
-    if (pointer == 0 || !is_readable(pointer + field.inner_offset, field.size)) return spool::kUnknown;
+    if (pointer == 0 || !memory.contains(pointer + field.inner_offset, field.size)) return spool::kUnknown;
     place = reinterpret_cast<const char*>(pointer + field.inner_offset);
   }
   const uint64_t value = load(place, field.size);
   if (!field.is_text) return value;
-  const auto text = readable_text(value);
+  const auto text = memory.text_at(value);
   return text ? intern(*text) : spool::kUnknown;
 }
 
@@ -111,7 +109,8 @@ void ApiFunction::record(const Call& call, const void* arguments) {
   size_t count = 0;
   words[count++] = call.result;
   if (has_parent_) words[count++] = call.parent_id;
-  for (const Field& field : fields_) words[count++] = read(field, static_cast<const char*>(arguments));
+  const ReadableMemory memory;
+  for (const Field& field : fields_) words[count++] = read(field, static_cast<const char*>(arguments), memory);
   spool::write({spool::kCall, code(), call.correlation_id, call.begin_ns, call.end_ns}, words, count);
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "api/memory.h"
 #include "api/tables.h"
 
 namespace tracer {
@@ -23,7 +24,6 @@ class ApiFunction {
   ApiFunction(const std::string& domain, const std::string& name, const Row* row);
 
   const std::string& name() const { return name_; }
-  bool returns_status() const { return returns_status_; }
 
   // False if the user's lists of functions leave it out.
   bool selected() const { return selected_; }
@@ -40,13 +40,12 @@ class ApiFunction {
   static constexpr size_t kMostFields = 40;
 
   bool add_field(const std::string& description);
-  static uint64_t read(const Field& field, const char* arguments);
+  static uint64_t read(const Field& field, const char* arguments, const ReadableMemory& memory);
   uint16_t code();
 
   std::string name_;
   std::string signature_;
   std::vector<Field> fields_;
-  bool returns_status_ = false;
   bool has_parent_;
   bool selected_;
   std::atomic<uint64_t> generation_and_code_{0};

@@ -3,7 +3,9 @@
 
 #include <cstdint>
 
+#include "api/clock.h"
 #include "spool/writer.h"
+#include "thread_storage.h"
 
 namespace tracer {
 
@@ -14,6 +16,7 @@ struct ThreadCalls {
   bool inside_hip;
   uint64_t hip_id;  // 0 if there is no call, or if the user's lists of functions leave it out.
   uint64_t hsa_id;
+  QuickClock clock;
 };
 
 inline thread_local ThreadCalls thread_calls;

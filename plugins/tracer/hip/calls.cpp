@@ -5,68 +5,82 @@
 
 #include "api/function.h"
 #include "api/thread_calls.h"
+#include "hip/results.h"
 #include "spool/control.h"
 
 namespace tracer::hip {
 namespace {
 
-enum class Role { kOrdinary, kClearsLastError, kStartsTracing, kStopsTracing };
+enum class Role { kOrdinary, kClearsLastError, kClearsLastResult, kStartsTracing, kStopsTracing };
 
 struct Function {
   ApiFunction* api = nullptr;
   Role role = Role::kOrdinary;
-  bool has_result = false;
 };
 
 auto& functions = *new std::vector<Function>;
-int (*peek_at_last_error)() = nullptr;
+Runtime traced_runtime;
 
-struct OpenCall {
+struct Caller {
+  bool known;
+  ResultVariables variables;
+  // Of the call in progress.
   uint64_t begin_ns;
-  uint64_t result;
+  uint64_t cleared_result;
   bool nested_call_seen;
 };
-thread_local OpenCall open_call;
+thread_local Caller this_caller;
 
 Role role_of(const std::string& name) {
-  if (name == "hipGetLastError" || name == "hipExtGetLastError") return Role::kClearsLastError;
+  if (name == "hipGetLastError") return Role::kClearsLastError;
+  if (name == "hipExtGetLastError") return Role::kClearsLastResult;
   if (name == "hipProfilerStart") return Role::kStartsTracing;
   if (name == "hipProfilerStop") return Role::kStopsTracing;
   return Role::kOrdinary;
 }
 
-// The callbacks carry no result, but each call has just left its own as the last error, and peeking keeps it.
-uint64_t last_result() { return static_cast<uint32_t>(peek_at_last_error()); }
+uint64_t value_of(const uint32_t* variable) { return variable != nullptr ? *variable : spool::kUnknown; }
+
+void prepare(Role role, Caller& caller) {
+  if (role == Role::kStartsTracing) spool::set_paused(false);
+  if (role == Role::kClearsLastError) caller.cleared_result = value_of(caller.variables.last_error);
+  if (role == Role::kClearsLastResult) caller.cleared_result = value_of(caller.variables.last_result);
+}
+
+uint64_t result_of(Role role, const Caller& caller) {
+  const bool cleared = role == Role::kClearsLastError || role == Role::kClearsLastResult;
+  return cleared ? caller.cleared_result : value_of(caller.variables.last_result);
+}
 
 }  // namespace
 
 void describe_functions(const Runtime& runtime) {
   const std::vector<Row> rows = read_table("hip.txt");
   const auto name_of = runtime.find<const char*(uint32_t)>("hipApiName");
-  peek_at_last_error = runtime.find<int()>("hipPeekAtLastError");
+  traced_runtime = runtime;
   functions.resize(runtime.last_function_id + 1);
   for (uint32_t id = 1; id < functions.size(); ++id) {
     const char* name = name_of(id);
     if (name == nullptr || strcmp(name, "unknown") == 0) continue;
     auto* api = new ApiFunction("hip", name, find_row(rows, name, runtime.release));
-    functions[id] = {api, role_of(name), runtime.gives_results && api->returns_status()};
+    functions[id] = {api, role_of(name)};
   }
 }
 
 bool enter_call(uint32_t id, CallBlock& block) {
-  ThreadCalls& calls = thread_calls;
-  OpenCall& call = open_call;
+  ThreadCalls& calls = located(thread_calls);
+  Caller& caller = located(this_caller);
   if (calls.inside_hip) {
-    call.nested_call_seen = true;
+    caller.nested_call_seen = true;
     return false;
   }
   if (id >= functions.size() || functions[id].api == nullptr) return false;
   const Function& function = functions[id];
   calls.inside_hip = true;
-  if (function.role == Role::kStartsTracing) spool::set_paused(false);
-  if (function.role == Role::kClearsLastError && function.has_result) call.result = last_result();
-  call.begin_ns = spool::now_ns();
-  if (!spool::recording(call.begin_ns)) {
+  if (!std::exchange(caller.known, true)) caller.variables = find_result_variables(traced_runtime);
+  if (function.role != Role::kOrdinary) prepare(function.role, caller);
+  caller.begin_ns = calls.clock.now_ns();
+  if (!spool::recording(caller.begin_ns)) {
     calls.hip_id = kPausedCall;
   } else if (function.api->selected()) {
     calls.hip_id = next_correlation_id();
@@ -76,13 +90,11 @@ bool enter_call(uint32_t id, CallBlock& block) {
 }
 
 void leave_call(uint32_t id, const CallBlock& block) {
-  ThreadCalls& calls = thread_calls;
+  ThreadCalls& calls = located(thread_calls);
   const Function& function = functions[id];
   if (calls.hip_id != 0 && calls.hip_id != kPausedCall) {
-    const OpenCall& open = open_call;
-    Call call{calls.hip_id, 0, open.begin_ns, spool::now_ns(), spool::kUnknown};
-    if (function.has_result)
-      call.result = function.role == Role::kClearsLastError ? open.result : last_result();
+    const Caller& caller = located(this_caller);
+    const Call call{calls.hip_id, 0, caller.begin_ns, calls.clock.now_ns(), result_of(function.role, caller)};
     function.api->record(call, block.arguments);
   }
   if (function.role == Role::kStopsTracing) spool::set_paused(true);
@@ -92,12 +104,12 @@ void leave_call(uint32_t id, const CallBlock& block) {
 
 bool callbacks_arrive() {
   const OwnCalls own;
-  open_call.nested_call_seen = false;
-  peek_at_last_error();
-  return open_call.nested_call_seen;
+  this_caller.nested_call_seen = false;
+  traced_runtime.find<int()>("hipPeekAtLastError")();
+  return this_caller.nested_call_seen;
 }
 
-OwnCalls::OwnCalls() { thread_calls = {true, kPausedCall, 0}; }
+OwnCalls::OwnCalls() { thread_calls = {true, kPausedCall, 0, {}}; }
 OwnCalls::~OwnCalls() { thread_calls = {}; }
 
 }  // namespace tracer::hip

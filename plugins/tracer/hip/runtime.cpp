@@ -13,8 +13,8 @@
 namespace tracer::hip {
 namespace {
 
-// A row is `hip RELEASE SONAME LAST_ID CALLBACK BLOCK DEVICES RESULTS`.
-enum Column { kRelease = 1, kSoname, kLastId, kCallback, kBlock, kDevices, kResults, kColumnCount };
+// A row is `hip RELEASE SONAME LAST_ID LACKS CALLBACK BLOCK DEVICES`.
+enum Column { kRelease = 1, kSoname, kLastId, kLacks, kCallback, kBlock, kDevices, kColumnCount };
 
 // Wheels rename the file, but the soname still ends in the major version.
 std::string major_version(void* library) {
@@ -46,6 +46,7 @@ bool describes(const Row& row, const Runtime& runtime, const std::string& major)
   return row.size() == kColumnCount && row[0] == "hip" && row[kSoname] == major &&
          runtime.last_function_id > 0 &&
          runtime.last_function_id <= strtoul(row[kLastId].c_str(), nullptr, 10) &&
+         (row[kLacks] == "-" || dlsym(runtime.library, row[kLacks].c_str()) == nullptr) &&
          dlsym(runtime.library, row[kCallback].c_str()) != nullptr;
 }
 
@@ -78,7 +79,6 @@ std::optional<Runtime> identify(const std::string& path) {
     runtime.has_tracer_callback = row[kCallback] == "hipRegisterTracerCallback";
     runtime.block_size = strtoul(row[kBlock].c_str(), nullptr, 10);
     runtime.devices_are_nodes = row[kDevices] == "node";
-    runtime.gives_results = row[kResults] == "results";
     return runtime;
   }
   spool::diagnostic(

@@ -15,7 +15,6 @@ struct Runtime {
   bool has_tracer_callback;  // Else it has the activity callbacks of 5.2.
   size_t block_size;         // sizeof(hip_api_data_t)
   bool devices_are_nodes;    // Records name a GPU by the driver's number, not by HIP's.
-  bool gives_results;        // hipPeekAtLastError gives the result of the last call.
 
   template <typename Signature>
   Signature* find(const char* name) const {

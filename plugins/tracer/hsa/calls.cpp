@@ -27,15 +27,15 @@ constexpr size_t kMostFunctions = 256;
 Hooked hooked[kMostFunctions];
 
 __attribute__((noinline)) Word trace(const Hooked& target, const Arguments& arguments) {
-  ThreadCalls& calls = thread_calls;
-  const uint64_t begin_ns = spool::now_ns();
+  ThreadCalls& calls = located(thread_calls);
+  const uint64_t begin_ns = calls.clock.now_ns();
   if (calls.hip_id == kPausedCall || !spool::recording(begin_ns)) return std::apply(target.next, arguments);
 
   const uint64_t id = next_correlation_id();
   const uint64_t outer_id = std::exchange(calls.hsa_id, id);
   const Word result = std::apply(target.next, arguments);
   calls.hsa_id = outer_id;
-  target.function->record({id, calls.hip_id, begin_ns, spool::now_ns(), result}, arguments.data());
+  target.function->record({id, calls.hip_id, begin_ns, calls.clock.now_ns(), result}, arguments.data());
   return result;
 }
 

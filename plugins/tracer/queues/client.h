@@ -28,6 +28,7 @@ struct Kernel {
   uint32_t vgprs;
   uint32_t accum_vgprs;
   uint32_t sgprs;
+  uint16_t wave_size;
 };
 
 struct Dispatch {

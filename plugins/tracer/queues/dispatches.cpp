@@ -6,7 +6,7 @@
 namespace tracer {
 
 SeenDispatch see_dispatch(const Queue& queue, const Kernel& kernel, const hsa::DispatchPacket& packet) {
-  const ThreadCalls& calls = thread_calls;
+  const ThreadCalls& calls = located(thread_calls);
   const bool tracing = calls.inside_hip ? calls.hip_id != kPausedCall : spool::recording(spool::now_ns());
   const uint64_t call = queue.from_hip ? calls.hip_id : calls.hsa_id;
   Dispatch dispatch{&queue, &kernel, spool::kUnknown, tracing ? call : 0, tracing && !kernel.internal};
@@ -19,9 +19,10 @@ SeenDispatch see_dispatch(const Queue& queue, const Kernel& kernel, const hsa::D
           packet.private_segment_size};
 }
 
-void write_kernel(const spool::Record& record, const SeenDispatch& seen, uint64_t runtime_queue) {
+void write_kernel(spool::Record record, const SeenDispatch& seen, uint64_t runtime_queue) {
   const Kernel& kernel = *seen.dispatch.kernel;
   const Queue& queue = *seen.dispatch.queue;
+  record.code = kernel.wave_size;
   const auto pair = [](uint64_t low, uint64_t high) { return low | high << 32; };
   spool::write(record, {kernel.name_id, queue.gpu->index, runtime_queue, seen.dispatch.index,
                         pair(queue.id, seen.grid_size[0]), pair(seen.grid_size[1], seen.grid_size[2]),

@@ -17,7 +17,7 @@ struct SeenDispatch {
 // Gives the dispatch its index, and counts it so that a record that never comes is missed.
 SeenDispatch see_dispatch(const Queue& queue, const Kernel& kernel, const hsa::DispatchPacket& packet);
 
-void write_kernel(const spool::Record& record, const SeenDispatch& seen, uint64_t runtime_queue);
+void write_kernel(spool::Record record, const SeenDispatch& seen, uint64_t runtime_queue);
 
 // For a kernel that HIP reports but whose packet was not seen.
 void write_unseen_kernel(const spool::Record& record, uint64_t name_id, uint64_t gpu, uint64_t runtime_queue);

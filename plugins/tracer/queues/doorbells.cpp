@@ -6,6 +6,7 @@
 #include "queues/hip_link.h"
 #include "queues/kernels.h"
 #include "queues/registry.h"
+#include "thread_storage.h"
 
 namespace tracer {
 namespace {
@@ -41,7 +42,7 @@ void read_packets(Reservation& reserved, uint64_t end) {
 }
 
 uint64_t on_add_write_index(const hsa::Queue* handle, uint64_t count) {
-  Reservation& reserved = reservation;
+  Reservation& reserved = located(reservation);
   const Queue* queue = find_watched_queue(handle);
   // HIP may write several packets before it rings once.
   if (queue != nullptr && queue == reserved.queue) read_packets(reserved, reserved.end);
@@ -52,7 +53,7 @@ uint64_t on_add_write_index(const hsa::Queue* handle, uint64_t count) {
 }
 
 void before_store(hsa::Signal signal, int64_t value) {
-  Reservation& reserved = reservation;
+  Reservation& reserved = located(reservation);
   if (signal.handle != reserved.doorbell || reserved.next == reserved.end) return;
   read_packets(reserved, std::min(reserved.end, static_cast<uint64_t>(value) + 1));
 }

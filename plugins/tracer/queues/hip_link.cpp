@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <mutex>
 #include <unordered_map>
+#include <utility>
 
 #include "hsa/functions.h"
 
@@ -22,29 +23,37 @@ struct Timed {
 // Reached only if the records have stopped coming, as when another tool takes the callback.
 constexpr size_t kMostTimed = 200000;
 
-std::mutex mutex;
+// A launch takes only the first lock, under which the reporting thread does next to nothing.
+alignas(64) std::mutex submitted_mutex;
+alignas(64) std::mutex timed_mutex;
 auto& by_signal = *new std::unordered_map<uint64_t, Submitted>;
 auto& by_end = *new std::unordered_multimap<uint64_t, Timed>;
 
 decltype(hsa::get_dispatch_time)::Pointer next_get_dispatch_time;
 decltype(hsa::signal_destroy)::Pointer next_signal_destroy;
 
+std::optional<SeenDispatch> take_submitted(hsa::Signal signal) {
+  const std::lock_guard lock(submitted_mutex);
+  const auto found = by_signal.find(signal.handle);
+  if (found == by_signal.end() || !std::exchange(found->second.waiting, false)) return std::nullopt;
+  return found->second.seen;
+}
+
 hsa::Status on_get_dispatch_time(hsa::Agent agent, hsa::Signal signal, hsa::Times* times) {
   const hsa::Status status = next_get_dispatch_time(agent, signal, times);
   if (status != hsa::kSuccess) return status;
-  const std::lock_guard lock(mutex);
-  const auto found = by_signal.find(signal.handle);
-  if (found == by_signal.end() || !found->second.waiting) return status;
-  found->second.waiting = false;
+  const std::optional<SeenDispatch> seen = take_submitted(signal);
+  if (!seen) return status;
+  const std::lock_guard lock(timed_mutex);
   if (by_end.size() == kMostTimed) by_end.clear();
   const hsa::Times times_ns{ticks_to_ns(times->start), ticks_to_ns(times->end)};
-  by_end.emplace(times_ns.end, Timed{times_ns, found->second.seen});
+  by_end.emplace(times_ns.end, Timed{times_ns, *seen});
   return status;
 }
 
 hsa::Status on_signal_destroy(hsa::Signal signal) {
   {
-    const std::lock_guard lock(mutex);
+    const std::lock_guard lock(submitted_mutex);
     by_signal.erase(signal.handle);
   }
   return next_signal_destroy(signal);
@@ -59,12 +68,12 @@ void hook_dispatch_times() {
 
 void expect_hip_record(const SeenDispatch& seen, hsa::Signal completion) {
   if (completion.handle == 0) return;
-  const std::lock_guard lock(mutex);
+  const std::lock_guard lock(submitted_mutex);
   by_signal[completion.handle] = {seen, !seen.dispatch.kernel->internal};
 }
 
 std::optional<SeenDispatch> take_dispatch(hsa::Times times_ns, uint64_t correlation_id) {
-  const std::lock_guard lock(mutex);
+  const std::lock_guard lock(timed_mutex);
   auto best = by_end.end();
   for (auto [candidate, last] = by_end.equal_range(times_ns.end); candidate != last; ++candidate) {
     const Timed& timed = candidate->second;
@@ -78,14 +87,14 @@ std::optional<SeenDispatch> take_dispatch(hsa::Times times_ns, uint64_t correlat
 }
 
 uint64_t running_dispatches() {
-  const std::lock_guard lock(mutex);
+  const std::lock_guard lock(submitted_mutex);
   return std::count_if(by_signal.begin(), by_signal.end(), [](const auto& entry) {
     return entry.second.waiting && hsa::signal_load({entry.first}) > 0;
   });
 }
 
 uint64_t unreported_dispatches() {
-  const std::lock_guard lock(mutex);
+  const std::scoped_lock lock(submitted_mutex, timed_mutex);
   return by_end.size() + std::count_if(by_signal.begin(), by_signal.end(),
                                        [](const auto& entry) { return entry.second.waiting; });
 }

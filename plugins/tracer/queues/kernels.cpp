@@ -65,6 +65,7 @@ void count_registers(Kernel& kernel, const KernelDescriptor& descriptor, const s
                                     architecture.compare(0, 5, "gfx95") == 0;
   const bool wave32 = (descriptor.properties >> 10 & 1) != 0;
 
+  kernel.wave_size = wave32 ? 32 : 64;
   kernel.sgprs = gfx10_or_later ? 128 : (scalar_field / 2 + 1) * 16;
   if (shares_register_file) {
     kernel.vgprs = ((descriptor.resources3 & 0x3f) + 1) * 4;
@@ -155,7 +156,7 @@ const Kernel* find_kernel(uint64_t kernel_object, const Gpu& gpu) {
 }
 
 const Kernel& unnamed_kernel() {
-  static const auto* kernel = new Kernel{"", spool::kUnknown, {}, 0, false, 0, 0, 0};
+  static const auto* kernel = new Kernel{"", spool::kUnknown, {}, 0, false, 0, 0, 0, 0};
   return *kernel;
 }
 

@@ -12,6 +12,7 @@
 #include <cstring>
 
 #include "spool/file.h"
+#include "thread_storage.h"
 
 namespace tracer::spool {
 namespace {
@@ -133,7 +134,7 @@ bool start_chunk(ThreadWriter& writer, uint32_t words) {
 template <typename Fill>
 bool append(const Record& record, size_t payload_words, Fill fill) {
   FileHeader& file = header();
-  ThreadWriter& writer = this_thread;
+  ThreadWriter& writer = located(this_thread);
   // A signal handler that interrupted a write must not write into the middle of it.
   if (writer.writing || payload_words > kMostWords) {
     ++file.lost_records;

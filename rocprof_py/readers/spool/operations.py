@@ -92,6 +92,7 @@ def kernel_columns(file: SpoolFile, kernels: Records) -> Columns:
         "gpu": kernels.word(1),
         "runtime_queue": kernels.word(2),
         "dispatch_index": kernels.word(3),
+        "wave_size": np.where(kernels.code == 0, UNKNOWN, kernels.code),
     }
 
 
