@@ -169,6 +169,29 @@ void events(const Numbers&) {
   EXPECT(milliseconds >= 4.99f);
 }
 
+// A host function between two kernels, twice: behind a long kernel, and on an idle stream.
+void callbacks(const Numbers&) {
+  const hipStream_t stream = new_stream();
+  const auto announce = [](hipStream_t, hipError_t, void*) { std::puts("called"); };
+  for (const uint64_t duration : {20000000, 0}) {
+    if (duration > 0) vgpu_sleep<<<1, 64, 0, stream>>>(duration);
+    CHECK(hipStreamAddCallback(stream, announce, nullptr, 0));
+    first<<<1, 64, 0, stream>>>();
+    CHECK(hipDeviceSynchronize());
+  }
+}
+
+// One launch in each of the other ways, with grids of 1 to 4 workgroups.
+void launches(const Numbers&) {
+  const hipStream_t stream = new_stream();
+  hipExtLaunchKernelGGL(first, 1, 64, 0, stream, nullptr, nullptr, 0);
+  CHECK(hipLaunchCooperativeKernel(reinterpret_cast<void*>(second), 2, 64, nullptr, 0, stream));
+  third<<<3, 64, 0, hipStreamPerThread>>>();
+  CHECK(hipConfigureCall(4, 64, 0, stream));
+  CHECK(hipLaunchByPtr(reinterpret_cast<void*>(first)));
+  CHECK(hipDeviceSynchronize());
+}
+
 // Many launches behind one long kernel.
 void backlog(const Numbers& numbers) {
   vgpu_sleep<<<1, 64>>>(300000000);
@@ -193,8 +216,9 @@ void calls(const Numbers& numbers) {
 
 int main(int count, char** words) {
   const std::map<std::string, void (*)(const Numbers&)> scenarios = {
-      {"threads", threads}, {"crowd", crowd},   {"copies", copies},   {"graph", graph},
-      {"errors", errors},   {"events", events}, {"backlog", backlog}, {"calls", calls}};
+      {"threads", threads},     {"crowd", crowd},      {"copies", copies},   {"graph", graph},
+      {"errors", errors},       {"events", events},    {"backlog", backlog}, {"calls", calls},
+      {"callbacks", callbacks}, {"launches", launches}};
   EXPECT(count > 1 && scenarios.count(words[1]) == 1);
   Numbers numbers;
   for (int index = 2; index < count; ++index) numbers.push_back(std::atol(words[index]));

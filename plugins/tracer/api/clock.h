@@ -14,7 +14,8 @@ class QuickClock {
   // Never less than the reading before it.
   uint64_t now_ns() {
     const uint64_t elapsed = __rdtsc() - anchor_ticks_;
-    const uint64_t now = elapsed < trusted_ticks_ ? anchor_ns_ + (elapsed * ns_per_tick_ >> kScale) : anchor();
+    const uint64_t now =
+        elapsed < trusted_ticks_ ? anchor_ns_ + (elapsed * ns_per_tick_ >> kScale) : anchor();
     return latest_ns_ = now > latest_ns_ ? now : latest_ns_;
   }
 

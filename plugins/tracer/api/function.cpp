@@ -110,7 +110,8 @@ void ApiFunction::record(const Call& call, const void* arguments) {
   words[count++] = call.result;
   if (has_parent_) words[count++] = call.parent_id;
   const ReadableMemory memory;
-  for (const Field& field : fields_) words[count++] = read(field, static_cast<const char*>(arguments), memory);
+  for (const Field& field : fields_)
+    words[count++] = read(field, static_cast<const char*>(arguments), memory);
   spool::write({spool::kCall, code(), call.correlation_id, call.begin_ns, call.end_ns}, words, count);
 }
 

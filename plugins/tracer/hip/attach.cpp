@@ -5,6 +5,7 @@
 #include "api/thread_calls.h"
 #include "hip/callbacks.h"
 #include "hip/calls.h"
+#include "hip/host_functions.h"
 #include "hip/operations.h"
 #include "queues/hip_link.h"
 #include "queues/registry.h"
@@ -49,6 +50,7 @@ void attach_if_calling() {
   if (!runtime) return;
   describe_functions(*runtime);
   describe_devices(*runtime);
+  mend_host_functions(*runtime);
   if (runtime->has_tracer_callback) {
     register_tracer_callback(*runtime);
   } else {

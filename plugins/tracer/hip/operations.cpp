@@ -46,9 +46,11 @@ bool is_wanted(const Activity& activity, uint64_t correlation_id) {
 // Tracing may have been switched between a call and its dispatch; a kernel is kept if either was traced.
 void record_dispatch(const Activity& activity, uint64_t correlation_id) {
   const uint64_t call = correlation_id != kPausedCall ? correlation_id : 0;
-  const spool::Record record{spool::kKernel, 0, call, activity.begin_ns, activity.end_ns};
-  if (const auto seen = take_dispatch({activity.begin_ns, activity.end_ns}, correlation_id)) {
-    if (seen->dispatch.recorded || call != 0) write_kernel(record, *seen, activity.queue);
+  spool::Record record{spool::kKernel, 0, call, activity.begin_ns, activity.end_ns};
+  if (const auto timed = take_dispatch({activity.begin_ns, activity.end_ns}, correlation_id)) {
+    record.begin_ns = timed->times_ns.start;
+    record.end_ns = timed->times_ns.end;
+    if (timed->seen.dispatch.recorded || call != 0) write_kernel(record, timed->seen, activity.queue);
   } else if (is_wanted(activity, correlation_id)) {
     const bool named = records_have_details && activity.kernel_name != nullptr;
     write_unseen_kernel(record, named ? intern(activity.kernel_name) : spool::kUnknown,

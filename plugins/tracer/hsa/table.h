@@ -37,7 +37,7 @@ class Function<Result(Arguments...)> {
   Result operator()(Arguments... arguments) const { return original()(arguments...); }
   bool exists() const { return original() != nullptr; }
 
-  // Only while the tool loads. Hooks chain: each calls the function that it is handed here.
+  // Only while the tool loads or HIP starts. Hooks chain: each calls the function that it is handed here.
   Pointer hook(Pointer replacement) const {
     return reinterpret_cast<Pointer>(replace_function(name_, reinterpret_cast<void*>(replacement)));
   }

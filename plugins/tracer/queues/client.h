@@ -16,6 +16,7 @@ struct Queue {
   const Gpu* gpu;
   uint32_t id;  // From 0 in this process, never reused: the `queue` of the database.
   bool from_hip;
+  bool cooperative;
 };
 
 // A loaded kernel. The object lives as long as the process.

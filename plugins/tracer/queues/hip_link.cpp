@@ -1,6 +1,7 @@
 #include "queues/hip_link.h"
 
 #include <algorithm>
+#include <list>
 #include <mutex>
 #include <unordered_map>
 #include <utility>
@@ -15,11 +16,6 @@ struct Submitted {
   bool waiting;  // HIP reuses its signals, so entries are kept to spare an allocation for each launch.
 };
 
-struct Timed {
-  hsa::Times times_ns;
-  SeenDispatch seen;
-};
-
 // Reached only if the records have stopped coming, as when another tool takes the callback.
 constexpr size_t kMostTimed = 200000;
 
@@ -27,7 +23,8 @@ constexpr size_t kMostTimed = 200000;
 alignas(64) std::mutex submitted_mutex;
 alignas(64) std::mutex timed_mutex;
 auto& by_signal = *new std::unordered_map<uint64_t, Submitted>;
-auto& by_end = *new std::unordered_multimap<uint64_t, Timed>;
+auto& by_end = *new std::unordered_multimap<uint64_t, TimedDispatch>;
+auto& cooperative = *new std::list<TimedDispatch>;
 
 decltype(hsa::get_dispatch_time)::Pointer next_get_dispatch_time;
 decltype(hsa::signal_destroy)::Pointer next_signal_destroy;
@@ -45,10 +42,30 @@ hsa::Status on_get_dispatch_time(hsa::Agent agent, hsa::Signal signal, hsa::Time
   const std::optional<SeenDispatch> seen = take_submitted(signal);
   if (!seen) return status;
   const std::lock_guard lock(timed_mutex);
-  if (by_end.size() == kMostTimed) by_end.clear();
-  const hsa::Times times_ns{ticks_to_ns(times->start), ticks_to_ns(times->end)};
-  by_end.emplace(times_ns.end, Timed{times_ns, *seen});
+  const TimedDispatch timed{{ticks_to_ns(times->start), ticks_to_ns(times->end)}, *seen};
+  if (by_end.size() + cooperative.size() >= kMostTimed) {
+    by_end.clear();
+    cooperative.clear();
+  }
+  if (seen->dispatch.queue->cooperative) {
+    cooperative.push_back(timed);
+  } else {
+    by_end.emplace(timed.times_ns.end, timed);
+  }
   return status;
+}
+
+// The record of a cooperative launch also spans the packets that HIP puts around its dispatch.
+std::optional<TimedDispatch> take_cooperative(hsa::Times times_ns, uint64_t correlation_id) {
+  const auto found = std::find_if(cooperative.begin(), cooperative.end(), [&](const TimedDispatch& timed) {
+    const uint64_t call = timed.seen.dispatch.correlation_id;
+    return timed.times_ns.start >= times_ns.start && timed.times_ns.end <= times_ns.end &&
+           (call == 0 || call == correlation_id);
+  });
+  if (found == cooperative.end()) return std::nullopt;
+  const TimedDispatch timed = *found;
+  cooperative.erase(found);
+  return timed;
 }
 
 hsa::Status on_signal_destroy(hsa::Signal signal) {
@@ -72,18 +89,16 @@ void expect_hip_record(const SeenDispatch& seen, hsa::Signal completion) {
   by_signal[completion.handle] = {seen, !seen.dispatch.kernel->internal};
 }
 
-std::optional<SeenDispatch> take_dispatch(hsa::Times times_ns, uint64_t correlation_id) {
+std::optional<TimedDispatch> take_dispatch(hsa::Times times_ns, uint64_t correlation_id) {
   const std::lock_guard lock(timed_mutex);
   auto best = by_end.end();
   for (auto [candidate, last] = by_end.equal_range(times_ns.end); candidate != last; ++candidate) {
-    const Timed& timed = candidate->second;
+    const TimedDispatch& timed = candidate->second;
     if (timed.times_ns.start != times_ns.start) continue;
     if (best == by_end.end() || timed.seen.dispatch.correlation_id == correlation_id) best = candidate;
   }
-  if (best == by_end.end()) return std::nullopt;
-  const SeenDispatch seen = best->second.seen;
-  by_end.erase(best);
-  return seen;
+  if (best == by_end.end()) return take_cooperative(times_ns, correlation_id);
+  return by_end.extract(best).mapped();
 }
 
 uint64_t running_dispatches() {
@@ -95,8 +110,9 @@ uint64_t running_dispatches() {
 
 uint64_t unreported_dispatches() {
   const std::scoped_lock lock(submitted_mutex, timed_mutex);
-  return by_end.size() + std::count_if(by_signal.begin(), by_signal.end(),
-                                       [](const auto& entry) { return entry.second.waiting; });
+  return by_end.size() + cooperative.size() +
+         std::count_if(by_signal.begin(), by_signal.end(),
+                       [](const auto& entry) { return entry.second.waiting; });
 }
 
 }  // namespace tracer

@@ -14,8 +14,13 @@ void hook_dispatch_times();
 
 void expect_hip_record(const SeenDispatch& seen, hsa::Signal completion);
 
+struct TimedDispatch {
+  hsa::Times times_ns;
+  SeenDispatch seen;
+};
+
 // The correlation id only decides between dispatches with equal times.
-std::optional<SeenDispatch> take_dispatch(hsa::Times times_ns, uint64_t correlation_id);
+std::optional<TimedDispatch> take_dispatch(hsa::Times times_ns, uint64_t correlation_id);
 
 uint64_t running_dispatches();
 uint64_t unreported_dispatches();

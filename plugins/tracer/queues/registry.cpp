@@ -68,7 +68,7 @@ hsa::Status on_queue_create(hsa::Agent agent, uint32_t size, uint32_t type, hsa:
           : next_queue_create(agent, size, type, on_error, data, private_size, group_size, handle);
   if (status != hsa::kSuccess || gpu == nullptr || find_slot(*handle) != nullptr) return status;
 
-  const auto* queue = new Queue{*handle, gpu, queue_count++, from_hip};
+  const auto* queue = new Queue{*handle, gpu, queue_count++, from_hip, type == kCooperativeQueue};
   used_gpus |= uint64_t{1} << gpu->index % 64;
   if (intercepted) {
     intercept(*queue, clients);
