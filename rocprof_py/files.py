@@ -9,6 +9,7 @@ from pathlib import Path
 
 from rocprof_py.errors import OutputError
 
+_STAGING_PREFIX = ".rocprof-py-"
 _OUTPUT_SUFFIXES = (".csv", ".db", ".json", ".pftrace", ".parquet")
 
 
@@ -41,11 +42,12 @@ def staging_folder(beside: Path) -> Iterator[Path]:
     """A temporary folder on the file system of `beside`. A failure to write in it is an OutputError."""
     require_writable(beside)
     try:
-        with tempfile.TemporaryDirectory(prefix=".rocprof-py-", dir=beside.parent) as folder:
+        with tempfile.TemporaryDirectory(prefix=_STAGING_PREFIX, dir=beside.parent) as folder:
             yield Path(folder)
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno else str(error)
-        raise OutputError(f"cannot write {beside}: {cause}; make room or choose another -o") from error
+        final = Path(*(part for part in beside.parts if not part.startswith(_STAGING_PREFIX)))
+        raise OutputError(f"cannot write {final}: {cause}; make room or choose another -o") from error
 
 
 def require_replaceable(staged: Path, path: Path) -> None:

@@ -18,6 +18,11 @@ def report_rows(diagnostics: Diagnostics, code: str, message: str, faulty: Rows,
     diagnostics.add(code, "warning", message, count=faulty.count - len(places))
 
 
+def report_reversed_calls(diagnostics: Diagnostics, calls: Rows) -> None:
+    count = int((calls.known("end_ns") & (calls["end_ns"] < calls["begin_ns"])).sum())
+    diagnostics.add("call_reversed", "warning", "a call returns before it begins", count=count)
+
+
 def report_impossible_times(diagnostics: Diagnostics, ops: Rows, calls: Rows) -> None:
     """`calls` holds the call of each op. The times stay as recorded."""
     timed = ops.known("begin_ns") & ops.known("end_ns")

@@ -12,7 +12,7 @@ from rocprof_py.model.call_index import CallIndex, can_link
 from rocprof_py.model.columns import UNKNOWN, Mask, first_known, rows_by_value
 from rocprof_py.model.copies import describe_copies
 from rocprof_py.model.diagnostics import Diagnostics
-from rocprof_py.model.faults import report_impossible_times, report_rows
+from rocprof_py.model.faults import report_impossible_times, report_reversed_calls, report_rows
 from rocprof_py.model.hip_functions import Role
 from rocprof_py.model.markers import Markers
 from rocprof_py.model.memory import Memory
@@ -53,6 +53,7 @@ class Linker:
         add_argument_facts(calls, self._strings)
         if "stream" not in calls:
             calls["stream"] = self.streams.number(calls)
+        report_reversed_calls(self._diagnostics, calls)
         self.memory.add_calls(calls)
         self._calls.add(calls)
         self._capture_calls.append(

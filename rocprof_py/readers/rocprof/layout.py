@@ -39,6 +39,18 @@ def has_trace_name(source: Source) -> bool:
     return bool(_TRACE_NAME.fullmatch(_joined_name(source)))
 
 
+def is_companion(source: Source) -> bool:
+    """Whether this is one of a run's files that hold no record, which a shell's * names too."""
+    name = _joined_name(source)
+    if name in ("results.txt", "hsa_handles.txt"):
+        return not source.head
+    in_pass_folder = _PASS_FOLDER.fullmatch(source.path.absolute().parent.name)
+    if name in ("log.txt", "exit.txt"):
+        return bool(in_pass_folder)
+    in_tree = source.path.absolute().parent.name.startswith("rpl_data_")
+    return name == "begin_ts_file.txt" or (in_tree and bool(re.fullmatch(r"input\d*\.xml|error", name)))
+
+
 def group_runs(files: Sequence[Survey]) -> dict[Path, list[Survey]]:
     """The files of each run, by its folder or its one file. Of a run in several forms, the best is kept."""
     folders: dict[tuple[Path, Form], list[Survey]] = defaultdict(list)
@@ -108,7 +120,24 @@ def _without_repeats(files: list[Survey]) -> tuple[list[Survey], list[Survey]]:
         originals += joined if surplus > 0 or not prefixed else prefixed
         if surplus:
             repeats += prefixed if surplus > 0 else joined
-    return sorted(originals, key=_reading_rank), sorted(repeats, key=_reading_rank)
+    renamed = _renamed_copies(originals)
+    originals = [file for file in originals if file.source not in {copy.source for copy in renamed}]
+    return sorted(originals, key=_reading_rank), sorted([*repeats, *renamed], key=_reading_rank)
+
+
+def _renamed_copies(files: list[Survey]) -> list[Survey]:
+    """Under other names, a joined file shows by beginning with the records that another begins with."""
+    by_kinds: dict[frozenset[str], list[Survey]] = defaultdict(list)
+    for file in files:
+        if file.times:
+            by_kinds[file.kinds].append(file)
+    copies = []
+    for alike in by_kinds.values():
+        if len(alike) > 1 and not all(has_trace_name(file.source) for file in alike):
+            largest, *others = sorted(alike, key=lambda file: -_size([file]))
+            if any(largest.source.text_head.startswith(file.source.text_head) for file in others):
+                copies += others
+    return copies
 
 
 def _reading_rank(file: Survey) -> tuple[bool, bool]:

@@ -17,7 +17,7 @@ class RocprofReader(Reader):
     name = "rocprof"
 
     def recognises(self, source: Source) -> bool:
-        return _survey(source) is not None
+        return layout.is_companion(source) or _survey(source) is not None
 
     def runs(self, sources: Sequence[Source]) -> list[Run]:
         grouped = layout.group_runs(_surveys(sources))

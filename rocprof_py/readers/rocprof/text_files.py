@@ -17,6 +17,8 @@ from rocprof_py.readers.rocprof.scan import ABSENT, DOMAINS, Reason, Scan
 from rocprof_py.readers.rocprof.survey import Form, Survey
 from rocprof_py.readers.source import HEAD_BYTES, Source
 
+_SEARCHED_BYTES = 4 << 20
+
 
 @dataclass(frozen=True)
 class Block:
@@ -26,10 +28,11 @@ class Block:
 
 
 def survey(source: Source) -> Survey | None:
-    head = source.text_head
-    if len(head) == HEAD_BYTES:
-        head = head[: max(head.rfind(b"\n"), head.rfind(b"\r")) + 1]
-    _, block = tidy_and_scan(head if b"\n" in head else head.replace(b"\r", b"\n"))
+    block = _scan_start(source.text_head, HEAD_BYTES)
+    if not block.kinds and len(source.text_head) == HEAD_BYTES and b"\0" not in source.text_head:
+        # An application may print much before its first record.
+        with source.open_text() as content:
+            block = _scan_start(content.read(_SEARCHED_BYTES), _SEARCHED_BYTES)
     has_banner = bool((block.skipped["reason"] == Reason.BANNER).any())
     is_named = layout.has_trace_name(source)
     if not (block.kinds or has_banner or is_named):
@@ -49,6 +52,12 @@ def survey(source: Source) -> Survey | None:
         dispatches.from_scan(block, str(source)) if len(block.dispatches) else None,
         int(block.calls["pid"][0]) if len(block.calls) else None,
     )
+
+
+def _scan_start(text: bytes, full_length: int) -> Scan:
+    if len(text) == full_length:
+        text = text[: max(text.rfind(b"\n"), text.rfind(b"\r")) + 1]
+    return tidy_and_scan(text if b"\n" in text else text.replace(b"\r", b"\n"))[1]
 
 
 class TextFiles:

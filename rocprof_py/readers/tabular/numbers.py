@@ -17,6 +17,8 @@ _SPREADSHEET_DIGITS = 15
 
 def tidy(text: str) -> str:
     """Without the spaces and apostrophes that group digits, and with plain digits for wide ones."""
+    if text == "None":  # rocprof's word for a missing value
+        return ""
     return (
         text if text.isascii() and text.isdigit() else _SPACING.sub("", unicodedata.normalize("NFKC", text))
     )

@@ -1,5 +1,7 @@
 """The files and flags that scripts written for rocprof rely on."""
 
+import json
+
 import pytest
 
 import rocprof_py
@@ -10,6 +12,7 @@ from tests.support.rocprof_text import (
     dispatch_lines,
     launch_line,
     op_line,
+    roctx_line,
     write_files,
 )
 from tests.support.traces import build_trace, call, op
@@ -95,3 +98,36 @@ def test_kernels_of_other_sources_get_every_file(cli, tmp_path):
     assert (tmp_path / "results.stats.csv").read_text().splitlines()[1] == '"scale(float*)",1,40,40,100.0'
     assert (tmp_path / "results.sysinfo.txt").read_text().startswith("CMD: rocminfo\n")
     assert csv_rows("results.copy_stats.csv") == []
+
+
+def test_tables_of_our_earlier_run_go_but_no_others(cli, counted_run, tmp_path):
+    calls = write_files(tmp_path / "calls", hip_api_trace=[call_line(0, "hipInit(flags=0)", 1)])
+    (tmp_path / "X.csv").write_text("the user's own")
+    cli("convert", calls, "-o", "X")
+    assert (tmp_path / "X.csv").read_text() == "the user's own"
+    cli("convert", counted_run, "-o", "Y")
+    cli("convert", calls, "-o", "Y")
+    assert [path.name for path in tmp_path.glob("Y*.csv")] == ["Y.hip_stats.csv"]
+
+
+def test_merge_traces_writes_results_into_the_folder(cli, tmp_path):
+    for pid in (7, 8):
+        files = {f"{pid}_hip_api_trace": [call_line(0, "hipInit(flags=0)", 1, pid=pid)]}
+        write_files(tmp_path / "data" / f"rpl_data_1_{pid}" / "input_results_1", **files)
+    assert cli("--merge-traces", "-o", "merged", "data").status == 0
+    assert [(row["Name"], row["Calls"]) for row in csv_rows("merged/results.hip_stats.csv")] == [
+        ("hipInit", "2")
+    ]
+
+
+def test_roctx_rename_changes_the_timeline_and_not_the_statistics(cli, tmp_path):
+    run = write_files(
+        tmp_path / "run",
+        roctx_trace=[roctx_line(0, 1, "step"), roctx_line(100, 2)],
+        hip_api_trace=[launch_line(10, "inside()", 1), launch_line(200, "outside()", 2)],
+        hcc_ops_trace=[op_line(300, "inside", 1), op_line(500, "outside", 2)],
+    )
+    assert cli("convert", run, "--roctx-rename").status == 0
+    events = json.loads((tmp_path / "results.json").read_text())["traceEvents"]
+    assert [event["name"] for event in events if event.get("cat") == "kernel"] == ["step", "outside()"]
+    assert [row["Name"] for row in csv_rows("results.stats.csv")] == ["inside()", "outside()"]

@@ -2,6 +2,7 @@
 
 import pytest
 
+import rocprof_py
 from tests.support.rocprof_text import (
     START,
     async_copy_line,
@@ -137,3 +138,37 @@ def test_gpus_count_from_0_where_the_handles_allow(tmp_path, label, cpus, gpus, 
     ops = [op_line(device, label, 1, device=device) for device in devices]
     database = load_files(tmp_path, hsa_handles=handles, hcc_ops_trace=ops)
     assert database.rows("SELECT gpu FROM kernels ORDER BY begin_ns") == [(gpu,) for gpu in expected]
+
+
+def test_what_rocm_3_8_printed_before_a_call_filled_it_in_is_not_believed(tmp_path):
+    database = load_files(
+        tmp_path,
+        hip_api_trace=[
+            call_line(0, "hipMalloc(ptr=0x7ffd1233, size=4096)"),
+            call_line(
+                100, "__hipPopCallConfiguration(gridDim=, blockDim=, sharedMem=140, stream=0x7ffd1234)"
+            ),
+            launch_line(200, "k()", stream="0x50"),
+        ],
+        hcc_ops_trace=[op_line(300, "KernelExecution", 3)],
+    )
+    assert database.rows("SELECT stream, handle FROM streams") == [(1, 0x50)]
+    assert database.rows("SELECT stream FROM kernels") == [(1,)]
+    assert database.rows("SELECT * FROM allocations") == []
+
+
+def test_op_with_colons_in_its_name(tmp_path):
+    database = load_files(tmp_path, hcc_ops_trace=[op_line(0, "ns::step:2", 5, pid=9)])
+    assert database.rows("SELECT name, correlation_id, pid FROM kernels") == [("ns::step:2", 5, 9)]
+
+
+def test_missing_counter_in_a_csv_is_no_fault(tmp_path):
+    (tmp_path / "a.csv").write_text('Index,KernelName,pid,A,B\n0,"k",7,None,2\n')
+    database = rocprof_py.load(tmp_path / "a.csv").database
+    assert (database.rows("SELECT name, value FROM counters"), faults(database)) == ([("B", 2)], [])
+
+
+def test_call_that_ends_before_it_begins_is_kept_and_reported(tmp_path):
+    database = load_files(tmp_path, hip_api_trace=[call_line(100, "hipInit(flags=0)", 1, length=-5)])
+    assert database.rows("SELECT duration_ns FROM api") == [(-5,)]
+    assert faults(database) == [("call_reversed", None, None)]

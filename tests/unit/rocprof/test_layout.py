@@ -6,7 +6,15 @@ import pytest
 
 import rocprof_py
 from rocprof_py.errors import InputError
-from tests.support.rocprof_text import START, call_line, dispatch_lines, faults, load_files, write_files
+from tests.support.rocprof_text import (
+    START,
+    call_line,
+    dispatch_lines,
+    faults,
+    load_files,
+    op_line,
+    write_files,
+)
 
 FIRST, SECOND = ([call_line(n, "hipInit(flags=0)", n, pid=pid) for n in (1, 2, 3)] for pid in (7, 8))
 COUNTERS = """
@@ -109,3 +117,22 @@ def test_csv_files_with_the_same_counters_are_not_passes(tmp_path):
         (tmp_path / f"{name}.csv").write_text('Index,KernelName,pid,SQ_WAVES\n0,"k.kd",7,64\n')
     with pytest.raises(InputError, match="2 unrelated runs"):
         rocprof_py.load(tmp_path)
+
+
+def test_renamed_copies_count_once_and_pieces_all_count(tmp_path):
+    sql = "SELECT pid, count(*) FROM api GROUP BY pid"
+    assert load_files(tmp_path, a=FIRST, b=SECOND, both=FIRST + SECOND).rows(sql) == [(7, 3), (8, 3)]
+    assert load_files(tmp_path, a=FIRST[:2], b=FIRST[2:] + SECOND).rows(sql) == [(7, 3), (8, 3)]
+
+
+def test_every_file_of_a_run_may_be_named_as_a_shell_does(tmp_path):
+    files = {"7_hip_api_trace": FIRST, "hip_api_trace": FIRST, "7_begin_ts_file": [str(START)], "results": []}
+    folder = write_files(tmp_path / "input_results_1", exit=["exit(0)"], log=["hello"], **files)
+    database = rocprof_py.load(sorted(folder.iterdir())).database
+    assert (database.scalar("SELECT count(*) FROM api"), faults(database)) == (3, [])
+
+
+def test_records_are_found_after_much_output(tmp_path):
+    lines = [*["the application talks"] * 10_000, *FIRST, op_line(9, "k", 1)]
+    database = rocprof_py.load(write_files(tmp_path, job=lines) / "job.txt").database
+    assert (database.scalar("SELECT count(*) FROM api"), faults(database)) == (3, [])
