@@ -1,9 +1,10 @@
 """The main job: run an app under the tracer, and turn its spool into a database and the other outputs."""
 
+import os
 import shlex
 import shutil
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -80,21 +81,31 @@ def _run_first_pass(
     return ended
 
 
+def _input_offset() -> int | None:
+    """Where standard input stands, if it is a file that each pass can read anew."""
+    try:
+        return os.lseek(0, 0, os.SEEK_CUR)
+    except OSError:
+        return None
+
+
 def _run_later_passes(
     command: Sequence[str],
     spool: Path,
     options: CaptureOptions,
-    passes: Iterable[Mapping[str, str]],
+    passes: Sequence[Mapping[str, str]],
     first: AppExit,
+    input_offset: int | None,
 ) -> AppExit:
-    ended = first
-    for number, variables in enumerate(passes, 2):
-        if ended.return_code != 0:
-            warnings.warn(
-                f"the app failed, so counter pass {number} and any later ones were not run", stacklevel=1
-            )
-            break
-        ended = run_pass(command, pass_folder(spool, number), options, variables)
+    ended, number = first, 1
+    while ended.return_code == 0 and number <= len(passes):
+        if input_offset is not None:
+            os.lseek(0, input_offset, os.SEEK_SET)
+        number += 1
+        ended = run_pass(command, pass_folder(spool, number), options, passes[number - 2])
+    if passes and ended.return_code != 0:
+        message = f"the app exited with status {ended.status} in counter pass {number} of {len(passes) + 1}"
+        warnings.warn(f"{message}; what was counted until then is kept", stacklevel=1)
     return ended
 
 
@@ -121,11 +132,12 @@ def capture(
     )
     if not options.virtual_gpu and (reason := why_no_gpu()):
         warnings.warn(reason, stacklevel=2)
+    input_offset = _input_offset()
     try:
         first_variables, *later_variables = passes(spool)
         first = _run_first_pass(command, spool, options, first_variables)
     except RocprofError:
         shutil.rmtree(spool, ignore_errors=True)  # the app never started
         raise
-    last = _run_later_passes(command, spool, options, later_variables, first)
+    last = _run_later_passes(command, spool, options, later_variables, first, input_offset)
     return Capture(spool, bool(spool_folder), names.base_for(output, first.pid), last)

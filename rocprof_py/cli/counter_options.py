@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rocprof_py.cli import counters
-from rocprof_py.cli.common import warn
+from rocprof_py.cli.common import say, warn
 from rocprof_py.errors import UsageError
 from rocprof_py.text import printable
 
@@ -88,6 +88,8 @@ def plan_from_arguments(arguments: argparse.Namespace) -> "CounterPlan":
             _attach_aqlprofile(plan, named, getattr(arguments, "virtual_gpu", False))
     for warning in plan.warnings:
         warn(warning)
+    if len(plan.passes) > 1 and not arguments.dry_run:
+        say(f"these counters need {len(plan.passes)} runs of the app; --dry-run shows the passes")
     return plan
 
 

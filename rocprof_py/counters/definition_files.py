@@ -18,6 +18,7 @@ from rocprof_py.errors import InputError, UsageError
 _EVERY_GPU = "global"
 _INSTALLED_FILES = (
     "share/rocprofiler-sdk/counter_defs.yaml",
+    "share/rocprofiler-sdk/config.yaml",  # its name in newer releases
     "lib/rocprofiler/metrics.xml",
     "rocprofiler/lib/metrics.xml",
 )
@@ -74,10 +75,8 @@ def parse_metric(text: str) -> Metric:
 
 def read_definition_file(path: Path) -> Scopes:
     text = read_text(path)
-    is_markup = re.search(r'(?m)^\s*(<\w|#include\s*")', text) and path.suffix.lower() not in (
-        ".yaml",
-        ".yml",
-    )
+    named_yaml = path.suffix.lower() in (".yaml", ".yml")
+    is_markup = not named_yaml and re.search(r'(?m)^\s*(<\w|#include\s*")', text)
     scopes = _read_markup(path) if is_markup else _read_yaml(parse_document(text, path), path)
     if not any(scopes.values()):
         raise InputError(f"{path} defines no counter or metric; give a metrics.xml or counter_defs.yaml")

@@ -60,7 +60,7 @@ def match_runs(reference: Dispatches, other: Dispatches) -> Integers:
     """For each dispatch of `other`, the row of `reference` with the same kernel, shape and occurrence.
 
     Where the runs launched a kernel in one shape a different number of times, there is no telling which
-    launch is missing, and none of them is matched.
+    launch is missing. Those are matched only up to the first dispatch at which the two runs part.
     """
     codes = {name: code for code, name in enumerate(dict.fromkeys([*reference.names, *other.names]))}
     other_names = np.array([codes[name] for name in other.names], np.int64)[other.name]
@@ -76,4 +76,10 @@ def match_runs(reference: Dispatches, other: Dispatches) -> Integers:
     positions = np.flatnonzero(from_other & balanced[kind])
     matches = np.full(len(other), NO_MATCH, np.int64)
     matches[order[positions] - len(reference)] = order[positions - size[kind[positions]] // 2]
+
+    reference_kinds, other_kinds = np.split(kind[np.argsort(order)], [len(reference)])
+    shorter = min(len(reference), len(other))
+    reference_rows, other_rows = np.argsort(reference.index)[:shorter], np.argsort(other.index)[:shorter]
+    in_step = np.logical_and.accumulate(reference_kinds[reference_rows] == other_kinds[other_rows])
+    matches[other_rows[in_step]] = reference_rows[in_step]
     return matches

@@ -54,7 +54,6 @@ def _traced_dispatches(process: ProcessReader) -> Integers:
     parts = [np.empty((0, 3), np.int64)]
     parts += [np.column_stack([ops["dispatch_index"], ops["gpu"], ops["op_id"]]) for ops in process.kernels()]
     table = np.concatenate(parts)
-    table = table[table[:, 0] != UNKNOWN]
     return table[np.argsort(table[:, 0], kind="stable")]
 
 
@@ -112,16 +111,19 @@ class _Join:
             kernels = TracedKernels(
                 process.process_id, records.dispatches, _op_ids(traced, records.dispatches.index)
             )
-            uncounted = int((traced[:, 1] == gpu).sum() - (kernels.op_ids != UNKNOWN).sum())
-            self._warn(
-                "counters_missing",
-                "kernels have no counters: the process ended before they were saved",
-                uncounted,
-            )
+            self._report_uncounted(traced[traced[:, 1] == gpu, 0], records.dispatches.index)
             self._has_dispatches |= len(records.dispatches) > 0
             self._add_pass(1, records.layout.architecture, kernels, records)
             for number, gpus in later.items():
                 self._add_pass(number, records.layout.architecture, kernels, gpus.get(gpu))
+
+    def _report_uncounted(self, traced: Integers, counted: Integers) -> None:
+        self._warn(
+            "counters_missing",
+            "kernels have no counters: they were cooperative launches, which cannot be counted, or the"
+            " process ended before their values were saved",
+            int((~np.isin(traced, counted)).sum()),
+        )
 
     def _add_pass(
         self, number: int, architecture: str, kernels: TracedKernels, records: GpuRecords | None

@@ -15,6 +15,8 @@
 #include "check.h"
 
 constexpr uint64_t kMillisecond = 1000000;
+// On a busy machine a launch may come too late to meet a running kernel, so meetings are tried often.
+constexpr int kTries = 8;
 
 __global__ void waves() {}
 __global__ void ragged() {}
@@ -52,14 +54,16 @@ void sequence(char**) {
   }
 }
 
-// On each GPU, two long kernels on two streams; on GPU 0 then two threads and a graph.
+// On each GPU, pairs of 20 ms kernels on two streams; on GPU 0 then two threads and a graph.
 void mixed(char**) {
   for (int gpu = 1; gpu >= 0; --gpu) {
     CHECK(hipSetDevice(gpu));
     hipStream_t first = warm_stream(), second = warm_stream();
-    vgpu_sleep<<<1000 + gpu, 64, 0, first>>>(200 * kMillisecond);
-    vgpu_sleep<<<2000 + gpu, 64, 0, second>>>(200 * kMillisecond);
-    CHECK(hipDeviceSynchronize());
+    for (int i = 0; i < kTries; ++i) {
+      vgpu_sleep<<<1000 + gpu, 64, 0, first>>>(20 * kMillisecond);
+      vgpu_sleep<<<2000 + gpu, 64, 0, second>>>(20 * kMillisecond);
+      CHECK(hipDeviceSynchronize());
+    }
   }
   in_threads(2, [](int thread) {
     hipStream_t stream = new_stream();
@@ -83,12 +87,14 @@ void fill(char**) {
   hipStream_t first = warm_stream(), second = warm_stream();
   void* buffer;
   CHECK(hipMalloc(&buffer, 1 << 20));
-  CHECK(hipMemsetAsync(buffer, 0, 1 << 20, second));
-  CHECK(hipDeviceSynchronize());
-  vgpu_sleep<<<7, 64, 0, first>>>(400 * kMillisecond);
-  usleep(50000);
-  CHECK(hipMemsetAsync(buffer, 1, 1 << 20, second));
-  CHECK(hipDeviceSynchronize());
+  for (int i = 0; i < kTries; ++i) {
+    vgpu_sleep<<<7, 64, 0, first>>>(40 * kMillisecond);
+    for (int fills = 0; fills < 3; ++fills) {
+      CHECK(hipMemsetAsync(buffer, i, 1 << 20, second));
+      CHECK(hipStreamSynchronize(second));
+    }
+    CHECK(hipDeviceSynchronize());
+  }
 }
 
 void one_queue(char**) {
@@ -99,15 +105,30 @@ void one_queue(char**) {
   });
 }
 
-// Many launches queue up behind one long kernel. Prints the peak memory in KiB.
-void backlog(char** arguments) {
-  hipStream_t stream = warm_stream();
-  vgpu_sleep<<<1, 64, 0, stream>>>(300 * kMillisecond);
-  for (int i = 0; i < std::atoi(arguments[0]); ++i) waves<<<1 + i % 100, 64, 0, stream>>>();
-  CHECK(hipStreamSynchronize(stream));
+long peak_memory_kib() {
   rusage usage;
   getrusage(RUSAGE_SELF, &usage);
-  std::printf("%ld\n", usage.ru_maxrss);
+  return usage.ru_maxrss;
+}
+
+// 100,000 launches, at first behind a long kernel. Prints by how many KiB they raised the peak memory.
+void backlog(char**) {
+  hipStream_t stream = warm_stream();
+  const long before = peak_memory_kib();
+  vgpu_sleep<<<1, 64, 0, stream>>>(300 * kMillisecond);
+  for (int batch = 0; batch < 10; ++batch) {
+    for (int i = 0; i < 10000; ++i) waves<<<1 + i % 100, 64, 0, stream>>>();
+    // HIP 5 itself keeps every command until this.
+    CHECK(hipStreamSynchronize(stream));
+  }
+  std::printf("memory %ld\n", peak_memory_kib() - before);
+}
+
+void cooperative(char**) {
+  waves<<<5, 64>>>();
+  CHECK(hipLaunchCooperativeKernel(reinterpret_cast<void*>(ragged), 2, 64, nullptr, 0, nullptr));
+  waves<<<6, 64>>>();
+  CHECK(hipDeviceSynchronize());
 }
 
 // How often the program has run before, by the length of a file.
@@ -124,6 +145,11 @@ void changing(char** arguments) {
   if (later) ragged<<<9, 64>>>();
   for (int size : later ? std::vector{20, 10, 30, 30, 30} : std::vector{10, 20, 30, 30})
     waves<<<size, 64>>>();
+  CHECK(hipDeviceSynchronize());
+}
+
+void from_input(char**) {
+  for (int size; std::scanf("%d", &size) == 1;) waves<<<size, 64>>>();
   CHECK(hipDeviceSynchronize());
 }
 
@@ -167,8 +193,10 @@ int main(int, char** argv) {
                                                           {"fill", fill},
                                                           {"one_queue", one_queue},
                                                           {"backlog", backlog},
+                                                          {"cooperative", cooperative},
                                                           {"changing", changing},
                                                           {"family", family},
+                                                          {"from_input", from_input},
                                                           {"fails_later", fails_later},
                                                           {"waits_for_later", waits_for_later}};
   scenarios.at(argv[1])(argv + 2);

@@ -53,7 +53,32 @@ def run_of(*launches):
     return Dispatches(0, np.arange(len(launches))[::-1], names, name[::-1], shape[::-1])
 
 
+def matched(first, second):
+    """For each launch of the second run, in order, the position of its partner in the first."""
+    first, second = run_of(*first), run_of(*second)
+    return [None if row == NO_MATCH else first.index[row] for row in match_runs(first, second)[::-1]]
+
+
 def test_runs_are_matched_by_kernel_shape_and_occurrence():
-    first, second = run_of("a1", "b1", "a2", "a1", "c1", "c1"), run_of("z1", "a2", "a1", "c1", "a1", "b1")
-    matches = match_runs(first, second)[::-1]
-    assert [None if row == NO_MATCH else first.index[row] for row in matches] == [None, 2, 0, None, 3, 1]
+    first, second = ["a1", "b1", "a2", "a1", "c1", "c1"], ["z1", "a2", "a1", "c1", "a1", "b1"]
+    assert matched(first, second) == [None, 2, 0, None, 3, 1]
+
+
+def test_a_loop_of_another_length_is_matched_until_the_runs_part():
+    assert matched(["a1", "b1"] * 2 + ["c1", "a1"], ["a1", "b1"] * 3 + ["c1", "a1"]) == [
+        *(0, 1, 2, 3),
+        *(None, None, 4, None),
+    ]
+
+
+LAUNCHES = st.lists(st.sampled_from(["a1", "a2", "b1"]), min_size=1, max_size=8)
+
+
+@given(LAUNCHES, LAUNCHES)
+def test_partners_are_the_same_occurrence_of_the_same_launch(first, second):
+    for position, (launch, partner) in enumerate(zip(second, matched(first, second), strict=True)):
+        if partner is None:
+            assert first.count(launch) != second.count(launch)
+        else:
+            assert first[partner] == launch
+            assert first[:partner].count(launch) == second[:position].count(launch)
