@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import repeat
 from typing import TypeVar
 
 Item, Result = TypeVar("Item"), TypeVar("Result")
@@ -18,3 +19,11 @@ def mapped_ahead(function: Callable[[Item], Result], items: Iterable[Item]) -> I
             previous = current
         if previous:
             yield previous.result()
+
+
+def produced_ahead(items: Iterator[Item]) -> Iterator[Item]:
+    """The items, none of them None. Another thread makes each while the one before it is in use."""
+    for item in mapped_ahead(lambda _: next(items, None), repeat(None)):
+        if item is None:
+            return
+        yield item

@@ -13,91 +13,41 @@ import pyarrow.compute as pc
 from rocprof_py.model.batches import DIRECTIONS, MarkerKind, OpKind
 from rocprof_py.model.columns import to_arrow, to_numpy
 from rocprof_py.model.sink import Sink
+from rocprof_py.pipelining import produced_ahead
 from rocprof_py.readers.argument_text import argument_text
 from rocprof_py.readers.jsonstream import (
     CutJson,
-    Field,
     JsonCursor,
-    Kind,
     MalformedJson,
-    Scanner,
     report_early_end,
 )
+from rocprof_py.readers.kineto.batches import BLOCK, GRID, Batches, is_instant
 from rocprof_py.readers.kineto.categories import HOST_GROUPS, Group
-from rocprof_py.readers.kineto.document import Document, integer_in
-from rocprof_py.readers.kineto.owners import OWNER_FIELDS, HostPids
+from rocprof_py.readers.kineto.owners import HostPids
 from rocprof_py.readers.kineto.processes import Processes
 from rocprof_py.readers.launch_geometry import geometry, grid_is_in_work_items
 from rocprof_py.readers.lookups import OpIndex, map_distinct, map_to_text, pick
 from rocprof_py.readers.source import Source
-from rocprof_py.readers.versions import refuse_newer
-
-_GRID, _BLOCK = ([f"{name}.{axis}" for axis in range(3)] for name in ("grid", "block"))
-_CALL_TEXTS = ("dst", "src", "ptr", "kind", "grid", "block")
-_FIELDS = {
-    **OWNER_FIELDS,
-    "phase": Field("ph", Kind.TEXT),
-    "category": Field("cat", Kind.TEXT),
-    "name": Field("name", Kind.TEXT),
-    "tid": Field("tid"),
-    "ts": Field("ts", Kind.MICROSECONDS),
-    "dur": Field("dur", Kind.MICROSECONDS),
-    "args": Field("args", Kind.JSON),
-    "correlation_id": Field("args.correlation"),
-    "thread_name": Field("args.name", Kind.TEXT),
-    "collective": Field("args.Collective name", Kind.TEXT),
-    "lds_bytes": Field("args.shared memory"),
-    "vgpr_count": Field("args.registers per thread"),
-    "queue": Field("args.hsa_queue"),
-    **{name: Field(f"args.{name}") for name in ("device", "stream", "bytes", "size", *_GRID, *_BLOCK)},
-    **{name: Field(f"args.{name}", Kind.TEXT) for name in _CALL_TEXTS},
-}
-_COMMON = (*OWNER_FIELDS, "name", "tid", "ts", "dur", "phase")
-_SHAPE = (*_GRID, *_BLOCK, "lds_bytes")
-_OF_OPS = (*_COMMON, "correlation_id", "queue", "device", "stream")
-# Making a column costs as much as finding it in the text, so each group gets only its own.
-_COLUMNS = {
-    Group.CALL: (*_COMMON, *_SHAPE, "correlation_id", "bytes", "size", *_CALL_TEXTS),
-    Group.HOST_OP: (*_COMMON, "category", "args"),
-    Group.ANNOTATION: _COMMON,
-    Group.KERNEL: (*_OF_OPS, *_SHAPE, "vgpr_count", "collective", "args"),
-    Group.COPY: (*_OF_OPS, "bytes"),
-    Group.MEMSET: (*_OF_OPS, "bytes"),
-    Group.METADATA: (*_COMMON, "thread_name"),
-    Group.OTHER: ("category",),
-}
-SCHEMA_VERSION = 1
 
 
 def read_events(source: Source, sink: Sink) -> None:
-    def on_bad_event(line: int) -> None:
-        message = "an event is not valid JSON and is left out"
-        sink.diagnostics.add("bad_record", "warning", message, source=source, line=line)
-
-    scanner = Scanner(_FIELDS)
     with source.open_text(sink) as stream:
         cursor = JsonCursor(stream, str(source))
-        document = Document(cursor, on_bad_event)
-        delivery = _Delivery(source, document.outline, cursor, sink)
+        batches = Batches(source, cursor, sink.diagnostics)
+        delivery = _Delivery(source, batches.outline, sink)
         try:
-            for number, batch in enumerate(document.events(scanner)):
-                if number == 0:
-                    document.look_ahead(source)
-                    refuse_newer(source, "Kineto", document.outline.get("schemaVersion"), SCHEMA_VERSION)
-                for group, rows in batch.items():
-                    if group in _COLUMNS:
-                        delivery.add(group, scanner.table(_COLUMNS[group], rows))
+            for batch in produced_ahead(iter(batches)):
+                for group, events in batch.items():
+                    delivery.add(group, events)
         except (CutJson, MalformedJson) as fault:
             report_early_end(fault, source, cursor.line(), delivery.count, sink)
         delivery.finish()
 
 
 class _Delivery:
-    def __init__(self, source: Source, outline: Mapping[str, Any], cursor: JsonCursor, sink: Sink) -> None:
+    def __init__(self, source: Source, outline: Mapping[str, Any], sink: Sink) -> None:
         self.count = 0
         self._source = source
-        self._outline = outline
-        self._cursor = cursor
         self._sink = sink
         self._processes = Processes(outline, HostPids(source), sink)
         # For the launches that have no grid: 1 if that of their kernels is in work-items, else 0.
@@ -110,7 +60,7 @@ class _Delivery:
         elif group is Group.OTHER:
             self._unread.update(events["category"].to_pylist())
         else:
-            self._add_records(group, self._with_times(events))
+            self._add_records(group, events)
             self.count += events.num_rows
 
     def finish(self) -> None:
@@ -118,20 +68,6 @@ class _Delivery:
         for category, count in self._unread.most_common():
             message = f"events of category {category} have no place in the database and are left out"
             self._sink.diagnostics.add("unread_records", "info", message, count=count, source=self._source)
-
-    def _with_times(self, events: pa.Table) -> pa.Table:
-        is_whole = pc.and_(events["ts"].is_valid(), pc.or_(events["dur"].is_valid(), _is_instant(events)))
-        if not pc.all(is_whole).as_py():
-            broken = events.filter(pc.invert(is_whole))
-            line = self._cursor.line(broken["position"][0].as_py())
-            message = "an event has no usable ts or dur; its times are stored as unknown"
-            self._sink.diagnostics.add(
-                "bad_record", "warning", message, count=broken.num_rows, source=self._source, line=line
-            )
-        base_ns = integer_in(self._outline, "baseTimeNanoseconds") or 0
-        begin = pc.if_else(is_whole, pc.add(events["ts"], base_ns), None)
-        end = pc.add(begin, events["dur"].fill_null(0))
-        return events.append_column("begin_ns", begin).append_column("end_ns", end)
 
     def _add_records(self, group: Group, events: pa.Table) -> None:
         on_gpu = group not in HOST_GROUPS
@@ -149,7 +85,7 @@ class _Delivery:
         elif group is Group.HOST_OP:
             self._sink.add_host_ops({**common, **pick(events, "tid", "category", "args")})
         else:
-            kind = pc.if_else(_is_instant(events), int(MarkerKind.MARK), int(MarkerKind.PUSH_POP))
+            kind = pc.if_else(is_instant(events), int(MarkerKind.MARK), int(MarkerKind.PUSH_POP))
             self._sink.add_markers({**common, "tid": events["tid"], "kind": kind})
 
     def _note_grid_units(self, calls: pa.Table) -> None:
@@ -214,8 +150,4 @@ def _direction(name: str | None) -> str | None:
 
 
 def _geometry(events: pa.Table, in_work_items: pa.Array) -> dict[str, pa.Array]:
-    return geometry(events.select(_GRID).columns, events.select(_BLOCK).columns, in_work_items)
-
-
-def _is_instant(events: pa.Table) -> pa.Array:
-    return map_distinct(events["phase"], lambda phase: phase in ("i", "I"), pa.bool_())
+    return geometry(events.select(GRID).columns, events.select(BLOCK).columns, in_work_items)

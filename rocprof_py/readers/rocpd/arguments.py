@@ -1,22 +1,25 @@
 """The arguments of calls. rocpd has a row for each, and no index by which a call could find its own."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pyarrow as pa
 
 from rocprof_py.model.columns import UNKNOWN, as_text, to_arrow, to_numpy
+from rocprof_py.pipelining import produced_ahead
 from rocprof_py.readers.argument_text import joined_lists
 from rocprof_py.readers.rocpd.sessions import Session
 
-_ROWS = "SELECT event_id, name || '=' || value AS text FROM {arg} WHERE guid IS :guid AND text NOT NULL"
+_ROWS = """
+    SELECT event_id, name || '=' || value AS text FROM {arg}
+    WHERE guid IS :guid AND name NOT NULL AND value NOT NULL"""
 
 
 class Arguments:
     """Reads them in step with calls that come in the order of their event ids."""
 
     def __init__(self, session: Session) -> None:
-        has_rows = session.has_rows("arg")
-        order = "id" if has_rows and _is_in_order(session) else "event_id, position"
-        self._batches = session.batches(f"{_ROWS} ORDER BY {order}") if has_rows else iter(())
+        self._batches = produced_ahead(_rows_by_event(session)) if session.has_rows("arg") else iter(())
         self._event_ids = np.empty(0, np.int64)
         self._texts = pa.array([], pa.large_string())
 
@@ -41,6 +44,11 @@ class Arguments:
                 event_ids.append(ids)
                 texts.append(as_text(batch["text"]))
         self._event_ids, self._texts = np.concatenate(event_ids), pa.concat_arrays(texts)
+
+
+def _rows_by_event(session: Session) -> Iterator[pa.Table]:
+    with session.reopened() as own:
+        yield from own.batches(f"{_ROWS} ORDER BY {'id' if _is_in_order(own) else 'event_id, position'}")
 
 
 def _is_in_order(session: Session) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -48,6 +48,12 @@ class Session:
         self.guid = guid
         self._database = database
         self._suffix = suffix
+
+    @contextmanager
+    def reopened(self) -> Iterator["Session"]:
+        """On a connection of its own, for another thread."""
+        with Database(self._database.path) as database:
+            yield Session(database, self._suffix, self.guid)
 
     def has_rows(self, table: str) -> bool:
         exists = self._database.columns_of(self._table_name(table))

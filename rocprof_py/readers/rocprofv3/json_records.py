@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from rocprof_py.model.columns import to_arrow, to_numpy, whole
 from rocprof_py.model.sink import Sink
+from rocprof_py.pipelining import produced_ahead
 from rocprof_py.readers.argument_text import argument_lists
 from rocprof_py.readers.dispatches import add_counters, as_kernels
 from rocprof_py.readers.jobs import rank_in_path
@@ -74,7 +75,7 @@ class RecordReader:
     def read_section(self, cursor: JsonCursor) -> None:
         for key in cursor.members():
             fields, deliver = self._plan(key)
-            for records in cursor.records(fields):
+            for records in produced_ahead(cursor.records(fields)):
                 deliver(
                     records.append_column("process_id", to_arrow(np.full(len(records), self._process_id)))
                 )

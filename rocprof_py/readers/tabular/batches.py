@@ -12,6 +12,7 @@ from rocprof_py.errors import InputError
 from rocprof_py.model.columns import whole
 from rocprof_py.model.diagnostics import Diagnostics
 from rocprof_py.model.sink import Sink
+from rocprof_py.pipelining import produced_ahead
 from rocprof_py.readers.source import Source
 from rocprof_py.readers.tabular.blocks import Block, BlockReader
 from rocprof_py.readers.tabular.columns import Column, Kind, NumberParser, clean_text
@@ -32,7 +33,7 @@ def read_batches(
             missing = columns[name].keys[0].title()
             raise InputError(f"{source} has no {missing} column; use the file as the profiler wrote it")
     with source.open_text(sink) as stream:
-        yield from _Table(source, header, columns, sink.diagnostics).batches(stream)
+        yield from produced_ahead(_Table(source, header, columns, sink.diagnostics).batches(stream))
 
 
 def first_rows(source: Source, header: Header, columns: Mapping[str, Column]) -> pa.Table:

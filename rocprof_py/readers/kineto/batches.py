@@ -1,0 +1,98 @@
+"""The events of a Kineto file as tables, one for each group in a batch, with their times in nanoseconds."""
+
+from collections.abc import Iterator
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rocprof_py.model.diagnostics import Diagnostics
+from rocprof_py.readers.jsonstream import Field, JsonCursor, Kind, Scanner
+from rocprof_py.readers.kineto.categories import Group
+from rocprof_py.readers.kineto.document import Document, integer_in
+from rocprof_py.readers.kineto.owners import OWNER_FIELDS
+from rocprof_py.readers.lookups import map_distinct
+from rocprof_py.readers.source import Source
+from rocprof_py.readers.versions import refuse_newer
+
+GRID, BLOCK = ([f"{name}.{axis}" for axis in range(3)] for name in ("grid", "block"))
+_CALL_TEXTS = ("dst", "src", "ptr", "kind", "grid", "block")
+_FIELDS = {
+    **OWNER_FIELDS,
+    "phase": Field("ph", Kind.TEXT),
+    "category": Field("cat", Kind.TEXT),
+    "name": Field("name", Kind.TEXT),
+    "tid": Field("tid"),
+    "ts": Field("ts", Kind.MICROSECONDS),
+    "dur": Field("dur", Kind.MICROSECONDS),
+    "args": Field("args", Kind.JSON),
+    "correlation_id": Field("args.correlation"),
+    "thread_name": Field("args.name", Kind.TEXT),
+    "collective": Field("args.Collective name", Kind.TEXT),
+    "lds_bytes": Field("args.shared memory"),
+    "vgpr_count": Field("args.registers per thread"),
+    "queue": Field("args.hsa_queue"),
+    **{name: Field(f"args.{name}") for name in ("device", "stream", "bytes", "size", *GRID, *BLOCK)},
+    **{name: Field(f"args.{name}", Kind.TEXT) for name in _CALL_TEXTS},
+}
+_COMMON = (*OWNER_FIELDS, "name", "tid", "ts", "dur", "phase")
+_SHAPE = (*GRID, *BLOCK, "lds_bytes")
+_OF_OPS = (*_COMMON, "correlation_id", "queue", "device", "stream")
+# Making a column costs as much as finding it in the text, so each group gets only its own.
+_COLUMNS = {
+    Group.CALL: (*_COMMON, *_SHAPE, "correlation_id", "bytes", "size", *_CALL_TEXTS),
+    Group.HOST_OP: (*_COMMON, "category", "args"),
+    Group.ANNOTATION: _COMMON,
+    Group.KERNEL: (*_OF_OPS, *_SHAPE, "vgpr_count", "collective", "args"),
+    Group.COPY: (*_OF_OPS, "bytes"),
+    Group.MEMSET: (*_OF_OPS, "bytes"),
+    Group.METADATA: (*_COMMON, "thread_name"),
+    Group.OTHER: ("category",),
+}
+SCHEMA_VERSION = 1
+
+
+class Batches:
+    def __init__(self, source: Source, cursor: JsonCursor, diagnostics: Diagnostics) -> None:
+        self._source = source
+        self._cursor = cursor
+        self._diagnostics = diagnostics
+        self._document = Document(cursor, self._report_bad_event)
+        self.outline = self._document.outline
+
+    def __iter__(self) -> Iterator[dict[Group, pa.Table]]:
+        scanner = Scanner(_FIELDS)
+        for number, rows_of in enumerate(self._document.events(scanner)):
+            if number == 0:
+                self._document.look_ahead(self._source)
+                refuse_newer(self._source, "Kineto", self.outline.get("schemaVersion"), SCHEMA_VERSION)
+            tables = {
+                group: scanner.table(_COLUMNS[group], rows_of[group])
+                for group in rows_of
+                if group in _COLUMNS
+            }
+            yield {
+                group: events if group in (Group.METADATA, Group.OTHER) else self._with_times(events)
+                for group, events in tables.items()
+            }
+
+    def _report_bad_event(self, line: int) -> None:
+        message = "an event is not valid JSON and is left out"
+        self._diagnostics.add("bad_record", "warning", message, source=self._source, line=line)
+
+    def _with_times(self, events: pa.Table) -> pa.Table:
+        is_whole = pc.and_(events["ts"].is_valid(), pc.or_(events["dur"].is_valid(), is_instant(events)))
+        if not pc.all(is_whole).as_py():
+            broken = events.filter(pc.invert(is_whole))
+            line = self._cursor.line(broken["position"][0].as_py())
+            message = "an event has no usable ts or dur; its times are stored as unknown"
+            self._diagnostics.add(
+                "bad_record", "warning", message, count=broken.num_rows, source=self._source, line=line
+            )
+        base_ns = integer_in(self.outline, "baseTimeNanoseconds") or 0
+        begin = pc.if_else(is_whole, pc.add(events["ts"], base_ns), None)
+        end = pc.add(begin, events["dur"].fill_null(0))
+        return events.append_column("begin_ns", begin).append_column("end_ns", end)
+
+
+def is_instant(events: pa.Table) -> pa.Array:
+    return map_distinct(events["phase"], lambda phase: phase in ("i", "I"), pa.bool_())
