@@ -48,7 +48,9 @@ def outcome_of(graph: Graph, times: Integers, placement: Placement) -> Outcome:
     working = as_stamped(replace(work.ops, begin=times[begins], end=times[begins + 1], queue=queues))
     ops = concatenate([working, as_stamped(_barriers(graph, times, placement, calls))])
     traced = as_stamped(work.ops), as_stamped(work.barriers)
-    begin, end, queue = (np.concatenate([getattr(part, name) for part in traced]) for name in ("begin", "end", "queue"))
+    begin, end, queue = (
+        np.concatenate([getattr(part, name) for part in traced]) for name in ("begin", "end", "queue")
+    )
     stored_queue = queue if placement.is_recorded else ops.queue
     moved_ops = np.flatnonzero((ops.begin != begin) | (ops.end != end) | (stored_queue != queue))
     moved_calls = np.flatnonzero((calls.begin != work.all_calls.begin) | (calls.end != work.all_calls.end))

@@ -20,7 +20,7 @@ from rocprof_py.store.trace import Trace
 from rocprof_py.text import counted
 
 _ASSUMPTIONS = (
-    "Contention for compute units, caches and memory is ignored: ops never slow each other down.",
+    "Contention for compute units is ignored, as for caches and memory: ops never slow each other down.",
     "A hardware queue runs one op at a time, in the order of submission; copy engines are never short.",
     "The host makes the same calls in the same time. Only calls that wait for the GPU stretch or shrink.",
 )

@@ -102,7 +102,7 @@ def _describe(source: Trace, criteria: Criteria, shards: list[list[str]] | None,
 
     if str(criteria) or shards is None:
         whole = narrowed(FILTER, str(criteria) or "everything")
-    if shards is None:
+    if shards is None or len(shards) == 1:
         return [whole]
     set_id = uuid.uuid4().hex
     return [
@@ -113,7 +113,7 @@ def _describe(source: Trace, criteria: Criteria, shards: list[list[str]] | None,
 
 
 def _in_words(meta: Meta) -> str:
-    return "; ".join(meta[key] for key in (FILTER, SHARD) if key in meta)
+    return "; ".join(meta[key] for key in (FILTER, SHARD) if key in meta) or "everything"
 
 
 def _in_parallel(write: Callable[[int, Path], list[Path]], base: Path, count: int) -> list[list[Path]]:

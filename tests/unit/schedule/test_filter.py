@@ -11,6 +11,7 @@ import rocprof_py
 from rocprof_py.model.batches import MarkerKind, OpKind
 from rocprof_py.store.writer import TraceWriter
 from rocprof_py.timeline.window import trace_start
+from tests.support.contents import assert_same_contents, rows
 from tests.support.scripted_runs import STEPS, STREAM_FLAGS, ScriptedRun, handle
 from tests.support.traces import build_trace, call, columns, op
 
@@ -18,15 +19,6 @@ START = 10**9
 LINKS = """
     SELECT op.id, op.begin_ns, op.end_ns, op.queue, op.stream, string.text, api.pid, api.name, api.begin_ns
     FROM op LEFT JOIN string ON string.id = name_id LEFT JOIN api ON api.id = api_id"""
-WHOLE = [LINKS, *(f"SELECT * FROM {view}" for view in ("api", "markers", "counters", "counter_groups"))]
-WHOLE += [
-    f"SELECT * FROM {view}" for view in ("allocations", "processes", "agents", "streams", "diagnostics")
-]
-
-
-def rows(path, sql):
-    with closing(sqlite3.connect(path)) as connection:
-        return sorted(connection.execute(sql), key=repr)
 
 
 def names(path, view):
@@ -125,8 +117,51 @@ def test_shards_hold_each_op_once_and_convert_back(cli, job, kind, ops):
     assert [len(rows(path, LINKS)) for path in paths] == ops
     assert sorted((row for path in paths for row in rows(path, LINKS)), key=repr) == rows(job, LINKS)
     assert cli("convert", "out", "-o", "again", "--format", "db").status == 0
-    for sql in WHOLE:
-        assert rows("again.db", sql) == rows(job, sql), sql
+    assert_same_contents("again.db", job)
+
+
+def test_shards_of_shards_and_of_a_filtered_trace_convert_back(cli, job):
+    cli("filter", job, "-o", "cut", "--to", "250ns")
+    cli("filter", job, "-o", "ranks", "--to", "250ns", "--shard-by", "rank")
+    cli("filter", "ranks/rank.0.db", "-o", "queues", "--shard-by", "queue")
+    assert cli("convert", "queues", "ranks/rank.1.db", "-o", "again", "--format", "db").status == 0
+    assert_same_contents("again.db", "cut.db")
+
+
+def test_some_of_the_shards_are_still_a_part(cli, job):
+    cli("filter", job, "-o", "out", "--rank", "0", "--shard-by", "queue")
+    cli("convert", "out/queue.0.db", "out/queue.2.db", "-o", "some", "--format", "db")
+    meta = dict(rows("some.db", "SELECT * FROM meta"))
+    assert meta["shard"] == "queue 0 on GPU 0 + queue 2 on GPU 1"
+    assert rows("some.db", "SELECT code FROM diagnostics") == [("partial_counter_groups",)]
+
+
+def test_shards_of_two_runs_with_equal_ids_do_not_mix(cli):
+    for run in "one", "other":
+        steps = [("kernel", 1, run, 10), ("kernel", 2, run, 10)]
+        ScriptedRun([1, 1], steps).trace(Path(f"{run}.db")).close()
+        cli("filter", f"{run}.db", "-o", run, "--shard-by", "stream")
+    assert cli("convert", "one", "other", "-o", "both", "--format", "db").status == 0
+    sql = """
+        SELECT kernels.name, count(DISTINCT api.id), count(DISTINCT api.process_id)
+        FROM kernels JOIN api ON api.id = api_id AND api.process_id = kernels.process_id GROUP BY 1"""
+    assert rows("both.db", sql) == [("one", 2, 1), ("other", 2, 1)]
+    assert len(rows("both.db", "SELECT * FROM processes")) == 2
+
+
+def test_an_allocation_keeps_its_calls_when_they_go_to_different_shards(cli):
+    calls = [call("hipMallocAsync", 10, 15, 1, f"dev_ptr=0x1000, size=64, {handle(1)}")]
+    calls += [call("hipFreeAsync", 20, 25, 2, f"dev_ptr=0x1000, {handle(2)}")]
+    build_trace(Path("t.db"), calls=calls, ops=[op("fill", 30, 40, 1), op("wipe", 50, 60, 2)]).close()
+    assert rows("t.db", "SELECT api_id, free_api_id FROM allocations") == [(1, 2)]
+    cli("filter", "t.db", "-o", "out", "--shard-by", "stream")
+    with rocprof_py.load("out") as again:
+        assert_same_contents(again.path, "t.db")
+
+
+def test_the_outputs_name_may_ask_for_a_format(cli, job):
+    assert cli("filter", job, "--gpu", "1", "-o", "cut.json.gz").status == 0
+    assert sorted(path.name for path in Path().iterdir()) == ["cut.db", "cut.json.gz"]
 
 
 def test_a_stream_takes_its_facts_to_each_queues_shard(cli, job):
@@ -135,9 +170,7 @@ def test_a_stream_takes_its_facts_to_each_queues_shard(cli, job):
     assert [rows(f"out/queue.{index}.db", sql) for index in (0, 1)] == [[("first()", 256)], [("second", 256)]]
 
 
-@settings(
-    max_examples=10, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck)
-)
+@settings(max_examples=10, suppress_health_check=list(HealthCheck))
 @given(
     STREAM_FLAGS,
     STEPS,
@@ -151,19 +184,14 @@ def test_any_shards_convert_back(tmp_path, flags, steps, other_steps, kind, coun
         parts = rocprof_py.filter_trace(trace, tmp_path / "out", shard_by=kind, shards=count).parts
     assert (len(parts), sum(part.ops for part in parts)) == (count, len(one.ops + other.ops))
     with rocprof_py.load([part.paths[0] for part in parts]) as again:
-        for sql in WHOLE:
-            assert rows(again.path, sql) == rows(tmp_path / "t.db", sql)
+        assert_same_contents(again.path, tmp_path / "t.db")
 
 
 def test_one_stream_on_four_shards_gives_four_whole_files(cli, job, perfetto):
     cli("filter", job, "-o", "one", "--rank", "0", "--gpu", "0")
     formats = "json,pftrace,json.gz"
-    assert (
-        cli(
-            "filter", "one.db", "-o", "out", "--shard-by", "stream", "--shards", 4, "--format", formats
-        ).status
-        == 0
-    )
+    outcome = cli("filter", "one.db", "-o", "out", "--shard-by", "stream", "--shards", 4, "--format", formats)
+    assert outcome.status == 0
     for index, kernels in enumerate([2, 0, 0, 0]):
         base = f"out/stream.{index}"
         with rocprof_py.load(f"{base}.db") as shard:
@@ -172,8 +200,8 @@ def test_one_stream_on_four_shards_gives_four_whole_files(cli, job, perfetto):
         for suffix in "json", "pftrace":
             assert len(perfetto.open(Path(f"{base}.{suffix}")).slices("kernel")) == kernels
         assert gzip.decompress(Path(f"{base}.json.gz").read_bytes()) == Path(f"{base}.json").read_bytes()
-    for command in ["stats"], ["stats", "--report", "critical-path"], ["analyze"]:
-        assert cli(*command, "out/stream.3.db").status == 0
+    with rocprof_py.load("out") as again:
+        assert_same_contents(again.path, "one.db")
 
 
 def test_new_shards_replace_the_earlier_set_and_nothing_else(cli, job):

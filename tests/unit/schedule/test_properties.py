@@ -12,9 +12,7 @@ from rocprof_py.store.trace import Trace
 from tests.support.scripted_runs import STEPS, STREAM_FLAGS, ScriptedRun, stored_times, times_of
 from tests.support.traces import build_trace, call, op
 
-PROPERTY = settings(
-    max_examples=30, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck)
-)
+PROPERTY = settings(max_examples=30, suppress_health_check=list(HealthCheck))
 QUEUES, FACTORS = strategies.integers(1, 6), strategies.sampled_from([0.25, 0.5, 1, 2, 8])
 
 

@@ -212,6 +212,60 @@ def test_ops_without_calls_keep_their_distance(drawn):
     assert "3 ops without a launch call" in facts and "2 records without usable times" in facts
 
 
+def test_ops_without_calls_wait_for_one_queue_no_longer_than_they_must(drawn):
+    start = 10**15
+    drawn.ops = [op("a", start, start + 900_000, queue=1), op("b", start + 500_000, start + 600_000, queue=2)]
+    drawn.ops += [op("c", start + 5_000_000, start + 5_100_000, queue=3)]
+    # b begins 10 us after a, and c is still 4.4 ms after b.
+    assert drawn.moves(queues=1) == {"b": (410_000, 410_000), "c": (410_000, 410_000)}
+
+
+def test_an_op_without_a_call_leaves_its_queue_only_if_it_was_waiting(drawn):
+    times = {"a": (10**9, 10**9 + 500), "waiting": (10**9 + 503, 10**9 + 600), "late": (2 * 10**9, 3 * 10**9)}
+    drawn.ops = [op(name, *times[name], queue=0, runtime_queue=lane) for lane, name in enumerate(times)]
+    assert drawn.moves(queues=3) == {"waiting": (-500, -500), "late": (-500, -500)}
+
+
+def test_a_long_delay_is_not_paid_again_behind_a_new_neighbour(drawn):
+    """So it is under --serial, which holds each kernel until the one before it has ended."""
+    drawn.create(1, 1)
+    drawn.launch(10, 1, "a", 20, 1_000_000, queue=0)
+    drawn.launch(20, 2, "b", 1_050_000, 2_000_000, queue=1)
+    assert drawn.moves(queues=1) == {}
+
+
+def test_the_runs_own_number_of_queues_keeps_the_places_that_its_streams_got(drawn):
+    drawn.create(1, 1, 1)
+    drawn.launch(10, 1, "a", 20, 100, queue=0)
+    drawn.launch(20, 2, "b", 102, 200, queue=0)
+    drawn.launch(30, 3, "c", 40, 300, queue=1)
+    with drawn.trace() as trace:
+        assert list(simulate(trace, queues=2, traced_queues=2)) == list(simulate(trace))
+        assert list(simulate(trace, queues=2)) != list(simulate(trace))
+
+
+def test_a_librarys_call_does_not_hide_the_hip_calls_within_it(drawn):
+    drawn.call("ncclAllReduce", 5, 140)
+    drawn.launch(10, 0, "a", 20, 120)
+    drawn.call("hipStreamSynchronize", 20, 130, handle(0))
+    drawn.call("hipGetLastError", 150, 151)
+    ends = {name: (0, 100) for name in ("a", "hipStreamSynchronize", "ncclAllReduce")}
+    assert drawn.doubling("a") == {**ends, "hipGetLastError": (100, 100)}
+
+
+def test_a_copy_that_is_stamped_at_its_submission_ends_after_the_kernel_before_it(drawn):
+    drawn.launch(10, 0, "a", 30, 130)
+    drawn.call("hipMemcpy", 20, 165, "kind=2")
+    drawn.op("copy", 22, 160, kind=OpKind.COPY)
+    assert drawn.moves(speedups={"^a$": 2}) == {"a": (0, -50), "copy": (0, -50), "hipMemcpy": (0, -50)}
+
+
+def test_a_blocking_copy_without_an_op_still_waits_for_its_stream(drawn):
+    drawn.launch(10, 0, "a", 20, 120)
+    drawn.call("hipMemcpy", 20, 140, "kind=2")
+    assert drawn.doubling("a") == {"a": (0, 100), "hipMemcpy": (0, 100)}
+
+
 def test_the_branches_of_a_graph_share_a_queue_only_when_they_must(drawn):
     drawn.create(1)
     drawn.call("hipGraphLaunch", 10, 15, handle(1))
