@@ -15,6 +15,22 @@ _BARRIER = "<barrier packet>"
 _DESCRIPTOR_SUFFIXES = (".kd", " [clone .kd]")
 _FILE_OF_DOMAIN = {"hip": "hip_stats", "hsa": "hsa_stats", "dispatch": "hsa_stats", "kfd": "kfd_stats"}
 _FILE_OF_KIND = {OpKind.COPY: "copy_stats", OpKind.MEMSET: "copy_stats"}
+_CALLS_THAT_ROCPROF_LINKS = (
+    "*WaitEvent*",
+    "hipStreamSynchronize*",
+    "hipDeviceSynchronize",
+    "hipStream*Value*",
+    "hipMemcpy*",
+    "hipMemset*",
+    "hip*Launch*",
+)
+# rocprof drops every other marker, such as that of hipEventRecord, and each percentage depends on it.
+_MARKERS_THAT_ROCPROF_COUNTS = f"""
+    SELECT count(duration_ns), ifnull(sum(duration_ns), 0) FROM barriers
+    WHERE name GLOB '*Marker*' AND (
+        SELECT {" OR ".join(f"name GLOB '{pattern}'" for pattern in _CALLS_THAT_ROCPROF_LINKS)}
+        FROM api WHERE api.id = api_id)
+"""
 
 
 def totals_by_file(database: Database) -> dict[str, dict[str, Sum]]:
@@ -33,6 +49,10 @@ def totals_by_file(database: Database) -> dict[str, dict[str, Sum]]:
         if total.recorded_ns.rows:
             label = _op_name(kind, text(name), text(symbol), is_from_rocprof)
             files[_FILE_OF_KIND.get(OpKind(kind), "stats")][label] += total.recorded_ns
+    if is_from_rocprof and "hip_stats" in files and _BARRIER in files.get("stats", ()):
+        del files["stats"][_BARRIER]
+        if (counted := Sum(*database.rows(_MARKERS_THAT_ROCPROF_COUNTS)[0])).rows:
+            files["stats"][_BARRIER] = counted
     if totals.ops:
         # A script that reads one of the two expects the other, if only its header.
         files.update((file, {}) for file in {"stats", "copy_stats"} - set(files))

@@ -10,9 +10,12 @@ LEFT JOIN string AS name ON name.id = op.name_id
 LEFT JOIN string AS symbol ON symbol.id = op.symbol_id;
 
 CREATE VIEW rocprof_call AS
-SELECT id, domain, begin_ns AS BeginNs, end_ns AS EndNs, pid, tid, name AS Name, args,
+SELECT id, domain, api.begin_ns AS BeginNs, api.end_ns AS EndNs, pid, tid, name AS Name,
+    CASE WHEN handle IS NULL THEN args ELSE replace(args, printf('tream=0x%llx', handle), 'tream=' || api.stream) END
+        AS args,
     correlation_id AS "Index", '' AS Data, tid AS __lane, duration_ns AS DurationNs
-FROM api;
+FROM api
+LEFT JOIN stream ON stream.process_id = api.process_id AND stream.stream = api.stream;
 
 CREATE VIEW rocprof_dispatch AS
 SELECT id AS op_id, process_id, coalesce(dispatch_index, id) AS "Index",

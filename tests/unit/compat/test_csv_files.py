@@ -81,11 +81,13 @@ def test_memcopy_info_has_the_times_and_types_of_the_copy(cli, tmp_path):
 
 def test_hip_view_spells_arguments_as_rocprof_does(tmp_path):
     run = write_files(
-        tmp_path, hip_api_trace=[launch_line(0, "k(int)", 1)], hcc_ops_trace=[op_line(99, "k", 1)]
+        tmp_path,
+        hip_api_trace=[launch_line(0, "k(int)", 1, stream="0x7f50")],
+        hcc_ops_trace=[op_line(99, "k", 1)],
     )
     assert rocprof_py.load(run).database.scalar("SELECT args FROM HIP") == (
         "( kernel(k(int)) function_address(0x10) numBlocks({z(1) y(2) x(3}) dimBlocks({z(1) y(1) x(64}) "
-        "sharedMemBytes(0) stream(0))"
+        "sharedMemBytes(0) stream(1))"
     )
 
 
@@ -131,3 +133,17 @@ def test_roctx_rename_changes_the_timeline_and_not_the_statistics(cli, tmp_path)
     events = json.loads((tmp_path / "results.json").read_text())["traceEvents"]
     assert [event["name"] for event in events if event.get("cat") == "kernel"] == ["step", "outside()"]
     assert [row["Name"] for row in csv_rows("results.stats.csv")] == ["inside()", "outside()"]
+
+
+def test_statistics_count_the_markers_that_rocprof_counts(cli, tmp_path):
+    calls = ["hipEventRecord(event=0x1, stream=0)", "hipStreamWaitEvent(stream=0, event=0x1, flags=0)"]
+    run = write_files(
+        tmp_path / "run",
+        hip_api_trace=[call_line(100 * number, text, number) for number, text in enumerate(calls, 1)],
+        hcc_ops_trace=[op_line(500, "Marker", number, length=10**number) for number in (1, 2, 3)],
+    )
+    cli("convert", run)
+    assert [list(row.values()) for row in csv_rows("results.stats.csv")] == [
+        ["<barrier packet>", "1", "100", "100", "100.0"]
+    ]
+    assert len(rocprof_py.load("results.db").barriers) == 3
