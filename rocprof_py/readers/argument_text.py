@@ -6,6 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rocprof_py.model.columns import as_text
+from rocprof_py.readers.lookups import paired_lists
 
 
 def argument_text(values: Mapping[str, pa.Array]) -> pa.Array:
@@ -16,8 +17,7 @@ def argument_text(values: Mapping[str, pa.Array]) -> pa.Array:
 
 def argument_lists(names: pa.ListArray, values: pa.ListArray) -> pa.Array:
     """The same from a list of names and a list of values for each call."""
-    if not names.offsets.equals(values.offsets):
-        return pa.nulls(len(names), pa.large_string())
+    names, values = paired_lists(names, values)
     return joined_lists(pa.ListArray.from_arrays(names.offsets, _joined(names.values, "=", values.values)))
 
 

@@ -35,6 +35,10 @@ class Reader(ABC):
         error if the user named the file, or if its folder holds nothing usable.
         """
 
+    def missing_columns(self, source: Source) -> list[str]:
+        """For the message about a file that no reader takes: the columns that each would have made it fit."""
+        return []
+
     def runs(self, sources: Sequence[Source]) -> list[Run]:
         """Group the recognised files. By default each stands alone."""
         return [Run(str(source.path), (source,)) for source in sources]

@@ -77,6 +77,11 @@ def _claim_file(path: Path, candidates: list[Reader]) -> dict[Path, Reader | Non
         return {path: reader}
     if not source.text_head.strip():
         raise InputError(f"{path} is empty, so it has no records; check that the profiled run used the GPU")
+    missing = {name: None for reader in candidates for name in reader.missing_columns(source)}
+    if missing:
+        raise InputError(
+            f"{path} has no {' or '.join(missing)} column; use the file as the profiler wrote it"
+        )
     formats = ", ".join(reader.name for reader in candidates)
     raise InputError(f"{path} is not a trace in a format that rocprof-py reads ({formats})")
 

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from rocprof_py.model.columns import UNKNOWN, Integers, whole
+from rocprof_py.model.columns import UNKNOWN, Integers, to_arrow, whole
 
 
 def map_distinct(column: pa.Array, function: Callable[[Any], Any], kind: pa.DataType = None) -> pa.Array:
@@ -36,6 +37,16 @@ def split_by(
 
 def pick(batch: pa.Table, *names: str) -> dict[str, Any]:
     return {name: batch[name] for name in names}
+
+
+def paired_lists(left: pa.ListArray, right: pa.ListArray) -> tuple[pa.ListArray, pa.ListArray]:
+    """Both, with NULL for the lists whose lengths differ."""
+    if left.offsets.equals(right.offsets):
+        return left, right
+    rows = pc.if_else(
+        pc.equal(left.value_lengths(), right.value_lengths()), to_arrow(np.arange(len(left))), None
+    )
+    return left.take(rows), right.take(rows)
 
 
 def _distinct(column: pa.Array) -> tuple[list[Any], pa.Array]:

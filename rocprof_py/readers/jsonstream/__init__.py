@@ -3,5 +3,15 @@
 from rocprof_py.readers.jsonstream.cursor import CutJson, JsonCursor, MalformedJson
 from rocprof_py.readers.jsonstream.damage import report_early_end
 from rocprof_py.readers.jsonstream.scanner import Field, Kind, Scanner
+from rocprof_py.readers.jsonstream.values import integer_in
 
-__all__ = ["CutJson", "Field", "JsonCursor", "Kind", "MalformedJson", "Scanner", "report_early_end"]
+__all__ = [
+    "CutJson",
+    "Field",
+    "JsonCursor",
+    "Kind",
+    "MalformedJson",
+    "Scanner",
+    "integer_in",
+    "report_early_end",
+]

@@ -72,9 +72,3 @@ class Document:
                 self._on_bad_event(self._cursor.line())
                 self._cursor.resume_at(_EVENT_START)
                 scans = self._cursor.remaining_scans(scanner)
-
-
-def integer_in(values: Any, key: str) -> int | None:
-    """A member of what should be a JSON object, if it is an integer that the store can hold."""
-    value = values.get(key) if isinstance(values, dict) else None
-    return value if isinstance(value, int) and abs(value) < 2**63 else None

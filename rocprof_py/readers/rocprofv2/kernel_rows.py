@@ -12,6 +12,7 @@ from rocprof_py.readers.dispatches import Dispatches, add_counters, as_kernels
 from rocprof_py.readers.lookups import map_distinct
 from rocprof_py.readers.source import Source
 from rocprof_py.readers.tabular import Header, integer, number, read_batches, text, time
+from rocprof_py.readers.tabular.counter_names import names_as_written
 
 _KERNEL = {
     "name": text("kernel_name"),
@@ -23,8 +24,8 @@ _KERNEL = {
     "correlation_id": integer("correlation_id"),
     "begin_ns": time("start_timestamp"),
     "end_ns": time("end_timestamp"),
-    "dispatch_ns": time("dispatchns"),
-    "complete_ns": time("completens"),
+    "dispatch_ns": time("dispatchns", "dispatch_ns"),
+    "complete_ns": time("completens", "complete_ns"),
     "grid_size": integer("grid_size", "grd"),
     "workgroup_size": integer("workgroup_size", "wgr"),
     "lds_bytes": integer("lds_per_workgroup", "lds"),
@@ -36,17 +37,8 @@ _KERNEL = {
 }
 _OTHER = {"pid": integer("pid"), "counter": text("counter_name"), "count": number("counter_value")}
 KNOWN_KEYS = frozenset(key for column in (_KERNEL | _OTHER).values() for key in column.keys)
-_NOT_COUNTERS = KNOWN_KEYS | {
-    "sig",
-    "obj",
-    "fbar",
-    "xcc_index",
-    "kernel_id",
-    "index",
-    "node",
-    "beginns",
-    "endns",
-}
+_UNREAD = ("sig", "obj", "fbar", "xcc_index", "kernel_id", "index", "node")
+_NOT_COUNTERS = KNOWN_KEYS.union(_UNREAD, ("beginns", "begin_ns", "endns", "end_ns"))
 # Joining the files of several passes numbers the columns that they share, as in Wave_Size_3.
 _COPY_NUMBER = re.compile(r"[_.]\d+$")
 _COUNTER_NAME = re.compile(r"[A-Za-z][\w.]*(\[\d+\])?")
@@ -62,7 +54,7 @@ def counter_columns(header: Header) -> dict[str, str]:
         return {}
     return {
         name: key
-        for name, key in zip(header.names, header.keys, strict=True)
+        for name, key in zip(names_as_written(header, "Kernel_Name"), header.keys, strict=True)
         if _COUNTER_NAME.fullmatch(name) and _COPY_NUMBER.sub("", key) not in _NOT_COUNTERS
     }
 

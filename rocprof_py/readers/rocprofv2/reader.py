@@ -51,6 +51,12 @@ class Rocprofv2Reader(Reader):
             raise InputError(f"{source} holds PC sampling data, which rocprof-py does not read; give a trace")
         return found is not None
 
+    def missing_columns(self, source: Source) -> list[str]:
+        header = find_header(source, _KNOWN)
+        return (
+            header.lone_gaps(kind.value for kind in _Kind if kind is not _Kind.PC_SAMPLES) if header else []
+        )
+
     def runs(self, sources: Sequence[Source]) -> list[Run]:
         sets: dict[Path, list[Source]] = defaultdict(list)
         renamed: dict[Path, list[Source]] = defaultdict(list)

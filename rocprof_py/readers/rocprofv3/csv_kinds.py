@@ -47,3 +47,9 @@ def identify(source: Source) -> CsvFile | None:
     if header.has(*_PC_SAMPLES):
         raise InputError(f"{source} holds PC sampling data, which rocprof-py does not read; {_USE_RECORDS}")
     return next((CsvFile(source, header, kind) for kind in Kind if header.has(*kind.value)), None)
+
+
+def missing_columns(source: Source) -> list[str]:
+    header = find_header(source, _KNOWN)
+    # Two columns are too few to guess from.
+    return header.lone_gaps(kind.value for kind in Kind if len(kind.value) > 2) if header else []

@@ -12,7 +12,7 @@ from rocprof_py.readers.dispatches import Dispatches, add_counters, as_kernels
 from rocprof_py.readers.jobs import rank_in_path
 from rocprof_py.readers.lookups import map_distinct, pick
 from rocprof_py.readers.rocprofv3.agents import PROPERTIES, CsvAgents
-from rocprof_py.readers.rocprofv3.csv_kinds import CsvFile, Kind, identify
+from rocprof_py.readers.rocprofv3.csv_kinds import CsvFile, Kind, identify, missing_columns
 from rocprof_py.readers.rocprofv3.csv_runs import group_runs, prefix_of
 from rocprof_py.readers.rocprofv3.passes import note_later_pass, pass_of, report_further_kernels
 from rocprof_py.readers.rocprofv3.vocabulary import add_copies, add_host_records, is_free
@@ -71,6 +71,9 @@ class Rocprofv3CsvReader(Reader):
 
     def recognises(self, source: Source) -> bool:
         return identify(source) is not None
+
+    def missing_columns(self, source: Source) -> list[str]:
+        return missing_columns(source)
 
     def runs(self, sources: Sequence[Source]) -> list[Run]:
         return group_runs(_identified(sources))

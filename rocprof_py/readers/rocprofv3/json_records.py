@@ -14,7 +14,7 @@ from rocprof_py.readers.argument_text import argument_lists
 from rocprof_py.readers.dispatches import add_counters, as_kernels
 from rocprof_py.readers.jobs import rank_in_path
 from rocprof_py.readers.jsonstream import Field, JsonCursor, Kind
-from rocprof_py.readers.lookups import map_distinct, map_to_text, pick
+from rocprof_py.readers.lookups import map_distinct, map_to_text, paired_lists, pick
 from rocprof_py.readers.rocprofv3.json_tables import ProcessTables
 from rocprof_py.readers.rocprofv3.passes import Passes
 from rocprof_py.readers.rocprofv3.vocabulary import add_copies, add_host_records, is_free
@@ -140,11 +140,11 @@ class RecordReader:
     def _add_counters(self, records: pa.Table) -> None:
         """A counter has a value for each instance of its block. As in rocprofv3's CSV, they are summed."""
         op_ids = self._dispatches.ids_of(self._kernels(records))
-        ids, counts = whole(records["counter_ids"]), whole(records["counts"])
-        if not ids.offsets.equals(counts.offsets):
-            message = "counter records lack an id or a value; the counters of these kernels are left out"
-            self._sink.diagnostics.add("bad_record", "warning", message, count=len(ids), source=self._source)
-            return
+        ids, counts = paired_lists(whole(records["counter_ids"]), whole(records["counts"]))
+        message = "a counter lacks its id or its value; the counters of that kernel are left out"
+        self._sink.diagnostics.add(
+            "bad_record", "warning", message, count=ids.null_count, source=self._source
+        )
         rows = to_numpy(pc.list_parent_indices(ids))
         values = pa.table({"op": op_ids[rows], "id": ids.values, "value": _reals(counts.values)})
         sums = values.group_by(["op", "id"], use_threads=False).aggregate([("value", "sum")])

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from rocprof_py.model.columns import to_arrow, to_numpy
-from rocprof_py.readers.jsonstream import Field, JsonCursor, Kind
+from rocprof_py.readers.jsonstream import Field, JsonCursor, Kind, integer_in
 from rocprof_py.readers.lookups import OpIndex
 from rocprof_py.readers.rocprofv3.agents import PROPERTIES, Agents
 
@@ -82,8 +82,8 @@ class ProcessTables:
     def _read_metadata(self, metadata: Any) -> None:
         if not isinstance(metadata, dict):
             return
-        pid, node, command = (metadata.get(key) for key in ("pid", "node", "command"))
-        self.pid = pid if isinstance(pid, int) and 0 <= pid < 2**63 else None
+        node, command = metadata.get("node"), metadata.get("command")
+        self.pid = integer_in(metadata, "pid")
         self.host = str(node["hostname"]) if isinstance(node, dict) and "hostname" in node else None
         self.command = shlex.join(map(str, command)) if isinstance(command, list) else None
 

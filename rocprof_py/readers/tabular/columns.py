@@ -46,7 +46,13 @@ def text(*keys: str) -> Column:
 
 def clean_text(column: pa.DictionaryArray) -> pa.Array:
     texts = pc.utf8_trim(as_text(column.dictionary), " \u00a0")
-    return pa.DictionaryArray.from_arrays(column.indices, texts)
+    is_blank = pc.equal(pc.binary_length(texts), 0)
+    indices = (
+        pc.if_else(is_blank.take(column.indices), None, column.indices)
+        if is_blank.true_count
+        else column.indices
+    )
+    return pa.DictionaryArray.from_arrays(indices, texts)
 
 
 class NumberParser:

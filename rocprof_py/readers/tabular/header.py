@@ -1,7 +1,7 @@
 """Finds the header of a CSV file below whatever was typed above it, and the separator in use."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from string import ascii_lowercase, ascii_uppercase
@@ -29,6 +29,11 @@ class Header:
 
     def has(self, *keys: str) -> bool:
         return all(key in self.keys for key in keys)
+
+    def lone_gaps(self, layouts: Iterable[Collection[str]]) -> list[str]:
+        """For each layout of which just one key is missing, that column's title."""
+        gaps = ([key for key in keys if key not in self.keys] for keys in layouts)
+        return [missing[0].title() for missing in gaps if len(missing) == 1]
 
 
 def column_key(name: str) -> str:

@@ -36,8 +36,16 @@ def test_results_have_counters_and_link_to_calls(write, tmp_path, shape):
     ]
 
 
+@pytest.mark.parametrize("retype", [str.lower, str.upper, lambda header: header.replace("_", " ")])
+def test_counters_keep_their_names_under_a_header_that_was_typed_again(write, tmp_path, retype):
+    names = ["SQ_WAVES", "L2CacheHit", "TCC_HIT_sum", "TCC_HIT[3]", "NEW_COUNTER"]
+    write("pmc_perf", retype(",".join(["Dispatch_ID,GPU_ID,Kernel_Name", *names])), "0,1,k,1,2,3,4,5")
+    stored = rocprof_py.load(tmp_path).database.rows("SELECT name FROM counters ORDER BY value")
+    assert [name for (name,) in stored] == names
+
+
 def test_roctx_calls_are_paired(write, tmp_path):
-    calls = ["0,outer,10", "7,started,20", "0,,30", "7,,45"]
+    calls = ["0,outer,10", "7,started,20", "0,,30", "7, ,45"]
     write("roctx_trace_9", "Domain,ROCTX_ID,Message,Timestamp", *(f"ROCTX_DOMAIN,{call}" for call in calls))
     markers = rocprof_py.load(tmp_path).database.rows("SELECT name, duration_ns FROM markers ORDER BY 1")
     assert markers == [("outer", 20), ("started", 25)]

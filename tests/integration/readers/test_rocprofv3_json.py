@@ -4,7 +4,7 @@ import pytest
 
 import rocprof_py
 from benchmarks.foreign.workload import HOST, PID
-from tests.support.foreign import LAUNCHES, STEPS, assert_has_counters, write_rocprofv3_json
+from tests.support.foreign import LAUNCHES, STEPS, assert_has_counters, faults_of, write_rocprofv3_json
 
 
 def record(kind, operation, begin, end, **more):
@@ -66,6 +66,19 @@ def test_markers_allocations_and_records_that_have_no_place(tmp_path):
     assert rows("SELECT name, duration_ns FROM markers") == [('a "range"', 100)]
     assert rows("SELECT address, bytes, kind FROM allocations") == [(4096, 64, "device")]
     assert rows("SELECT code, count FROM diagnostics") == [("unread_records", 2)]
+
+
+def test_a_null_loses_only_what_belongs_with_it(tmp_path):
+    def change(process):
+        process["metadata"]["pid"] = "7.0"
+        process["callback_records"]["counter_collection"][0]["records"] = [
+            {"counter_id": {"handle": 0}, "value": None}
+        ]
+        process["buffer_records"]["hip_api"][0]["args"][0]["value"] = None
+
+    trace = rocprof_py.load(write_rocprofv3_json(tmp_path, ["A"], change=change))
+    assert (len(trace.counters), trace.api.args.count()) == (len(LAUNCHES) - 1, len(STEPS) - 1)
+    assert (faults_of(trace), list(trace.processes.pid)) == ({"bad_record": 1}, [7])
 
 
 def test_a_file_cut_before_its_records_is_refused(tmp_path):

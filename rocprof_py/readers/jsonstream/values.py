@@ -1,0 +1,15 @@
+"""Members of the small objects around the records, which another tool may have written again."""
+
+from contextlib import suppress
+from decimal import Decimal
+from typing import Any
+
+
+def integer_in(values: Any, key: str) -> int | None:
+    """A member of what should be an object, if it is a 64-bit integer, even one written 7.0 or "7"."""
+    value = values.get(key) if isinstance(values, dict) else None
+    with suppress(ArithmeticError):
+        number = Decimal(str(value))
+        if abs(number) < 2**63 and number == int(number):
+            return int(number)
+    return None
