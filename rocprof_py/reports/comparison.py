@@ -32,12 +32,14 @@ _MEDIAN_ERROR_PER_IQR = 0.93
 _LEAST_SAMPLE = 5
 _ASSUMED_SPREAD = {KERNEL: 0.02, COPY: 0.5, CALL: math.inf}
 _CLOCK_STEP_NS = 40
+# A change within the noise is "same" up to this fraction, and "unclear" beyond it.
+_NEGLIGIBLE = 0.1
 # Copies and calls move with the load on the host, so they must also add this share of the run.
 _LEAST_SHARE_OF_RUN = 0.02
 # These last as long as the work that they wait for, which is judged by itself.
 _WAITING = (*BLOCKING, CallKind.POLL)
 _COLUMNS = (
-    *("kind", "verdict", "change_pct", "noise_pct", "a_count", "b_count", "a_median_ns", "b_median_ns"),
+    *("kind", "verdict", "change_pct", "noise_pct", "by", "a_count", "b_count", "a_median_ns", "b_median_ns"),
     *("a_total_ns", "b_total_ns", "name"),
 )
 _OPS = f"""
@@ -54,6 +56,7 @@ class Estimate(NamedTuple):
     growth_ns: float
     noise_ns: float
     base_ns: float
+    by: str = "total"
 
     @property
     def is_real(self) -> bool:
@@ -89,7 +92,7 @@ class Pair:
         )
         error = math.hypot((high_a - low_a) * math.sqrt(len(a)), (high_b - low_b) * math.sqrt(len(b)))
         noise = max(_STANDARD_ERRORS * _MEDIAN_ERROR_PER_IQR * error, least_noise)
-        by_median = Estimate(middle_b * len(b) - middle_a * len(a), noise, middle_a * len(a))
+        by_median = Estimate(middle_b * len(b) - middle_a * len(a), noise, middle_a * len(a), "median")
         return by_median if by_median.is_real and not by_mean.is_real else by_mean
 
     def _noise_of_totals(self) -> float:
@@ -125,7 +128,8 @@ class Change(NamedTuple):
 
     def record(self) -> dict[str, Any]:
         noise = None if self.verdict in ("new", "gone") else self.estimate.percent(self.estimate.noise_ns)
-        return {**self._asdict(), **self.figures, "change_pct": self.percent, "noise_pct": noise}
+        judged = {"change_pct": self.percent, "noise_pct": noise, "by": self.estimate.by}
+        return {**self._asdict(), **self.figures, **judged}
 
 
 @dataclass(frozen=True)
@@ -135,7 +139,7 @@ class Comparison:
 
     def table(self) -> Table:
         records = [change.record() for change in self.changes]
-        return Table.from_records("Total time in B against A", _COLUMNS, records, notes=self.notes)
+        return Table.from_records("Time in B against A", _COLUMNS, records, notes=self.notes)
 
     def regressions(self, above_pct: float) -> list[Change]:
         """What is slower by more than `above_pct`, and by more than its noise."""
@@ -164,7 +168,7 @@ def compare(a: Database, b: Database, kinds: Sequence[str] = KINDS) -> Compariso
     ]
     least_ns = _LEAST_SHARE_OF_RUN * span_ns
     changes = [_change(pair, least_ns) for pair in pairs]
-    changes.sort(key=lambda change: (change.verdict == "same", -abs(change.estimate.growth_ns), change.name))
+    changes.sort(key=lambda change: (not change.estimate.is_real, -abs(change.estimate.growth_ns), change.name))
     notes = [f"{side}: {notice}" for side, database in (("A", a), ("B", b)) for notice in notices(database)]
     if not any(len(pair.a) and len(pair.b) for pair in pairs):
         notes.append("The two traces have no timed kernel, copy or call in common.")
@@ -172,7 +176,9 @@ def compare(a: Database, b: Database, kinds: Sequence[str] = KINDS) -> Compariso
 
 
 def _verdict(estimate: Estimate) -> str:
-    return "same" if not estimate.is_real else "slower" if estimate.growth_ns > 0 else "faster"
+    if estimate.is_real:
+        return "slower" if estimate.growth_ns > 0 else "faster"
+    return "same" if abs(estimate.growth_ns) <= _NEGLIGIBLE * estimate.base_ns else "unclear"
 
 
 def _figures(a: Integers, b: Integers) -> dict[str, int | None]:

@@ -13,8 +13,9 @@
 
 #include "check.h"
 
-// The virtual GPU runs this for as many nanoseconds as its argument says.
+// The virtual GPU runs these for as many nanoseconds as their argument says.
 __global__ void vgpu_sleep(uint64_t nanoseconds) {}
+__global__ void ncclDevKernel_vgpu_sleep(uint64_t nanoseconds) {}
 
 namespace {
 
@@ -76,17 +77,8 @@ void needless_sync(Resources& r, bool mended) {
   }
 }
 
-// The host work that a framework spends on each launch.
-void prepare_launch() {
-  auto until = std::chrono::steady_clock::now() + std::chrono::microseconds(30);
-  while (std::chrono::steady_clock::now() < until) std::this_thread::yield();
-}
-
 void launch_many(hipStream_t stream) {
-  for (int kernel = 0; kernel < 100; ++kernel) {
-    prepare_launch();
-    launch(2 * kMicrosecond, stream);
-  }
+  for (int kernel = 0; kernel < 200; ++kernel) launch(100, stream);
 }
 
 void launch_bound(Resources& r, bool mended) {
@@ -113,7 +105,7 @@ void allocation_in_loop(Resources& r, bool mended) {
 }
 
 void default_stream(Resources& r, bool mended) {
-  for (int step = 0; step < 4; ++step) {
+  for (int step = 0; step < kSteps; ++step) {
     launch(10 * kMillisecond, r.first);
     launch(kMillisecond, mended ? r.third : nullptr);
     launch(10 * kMillisecond, r.second);
@@ -131,24 +123,39 @@ void pinning(Resources& r, bool mended) {
   }
 }
 
-// Mended, the host prepares the next step while the GPU works on this one.
+// Mended, the host launches the next kernel first, and does its own work while the GPU runs.
 void host_late(Resources& r, bool mended) {
-  for (int step = 0; step < 4; ++step) {
-    launch(40 * kMillisecond, r.first);
-    if (!mended) CHECK(hipStreamSynchronize(r.first));
-    std::this_thread::sleep_for(std::chrono::milliseconds(15));
-  }
+  launch(400 * kMillisecond, r.first);
+  if (mended) launch(kMillisecond, r.first);
+  if (!mended) CHECK(hipStreamSynchronize(r.first));
+  std::this_thread::sleep_for(std::chrono::milliseconds(300));
+  if (!mended) launch(kMillisecond, r.first);
 }
 
-void slow_host_function(hipStream_t, hipError_t, void*) {
-  std::this_thread::sleep_for(std::chrono::milliseconds(60));
-}
-
-// Mended, the slow function has a stream of its own and holds up no kernel.
+// Needs two GPUs. Mended, the kernel that does not need the other GPU's result does not wait for it.
 void work_waiting(Resources& r, bool mended) {
+  hipStream_t other;
+  hipEvent_t done;
   launch(kMillisecond, r.first);
-  CHECK(hipStreamAddCallback(mended ? r.second : r.first, slow_host_function, nullptr, 0));
-  launch(60 * kMillisecond, r.first);
+  CHECK(hipSetDevice(1));
+  CHECK(hipStreamCreate(&other));
+  CHECK(hipEventCreate(&done));
+  launch(kMillisecond, other);
+  CHECK(hipSetDevice(0));
+  launch(kMillisecond, r.first);
+  CHECK(hipSetDevice(1));
+  launch(400 * kMillisecond, other);
+  CHECK(hipEventRecord(done, other));
+  CHECK(hipSetDevice(0));
+  if (!mended) CHECK(hipStreamWaitEvent(r.first, done, 0));
+  launch(kMillisecond, r.first);
+  CHECK(hipStreamSynchronize(other));
+}
+
+// Mended, the collective runs beside a kernel that does not need it.
+void exposed_collective(Resources& r, bool mended) {
+  launch(400 * kMillisecond, r.first);
+  ncclDevKernel_vgpu_sleep<<<1, 64, 0, mended ? r.second : r.first>>>(50 * kMillisecond);
 }
 
 }  // namespace
@@ -166,6 +173,7 @@ int main(int argc, char** argv) {
       {"pinning", pinning},
       {"gap-host-late", host_late},
       {"gap-queued", work_waiting},
+      {"exposed-collectives", exposed_collective},
   };
   if (argc != 3 || !scenarios.count(argv[1])) {
     std::fprintf(stderr, "usage: advice SCENARIO faulty|mended\n");

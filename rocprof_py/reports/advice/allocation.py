@@ -17,6 +17,8 @@ _LEAST_ROUNDS_AFTER_RELEASE = 3
 # Set-up code also alternates between allocating and filling, so this needs more rounds to be a loop.
 _LEAST_ROUNDS_AFTER_LAUNCH = 10
 _LEAST_RUNTIME_PINS = 8
+# Moving a call out of a loop is easy, so it is worth telling for less.
+_LEAST_SHARE_PCT = 0.1
 
 
 def _rounds(activity: Activity, acquire: CallKind, *after: CallKind) -> int:
@@ -64,6 +66,7 @@ def allocation_in_loops(activity: Activity) -> Iterator[Finding]:
             _loop_evidence(activity, calls, pinned=False),
             "Allocate once before the loop and reuse the buffers, or use hipMallocAsync and hipFreeAsync, "
             "which draw on a pool. hipFree also waits for all work on the GPU.",
+            least_share_pct=_LEAST_SHARE_PCT,
         )
 
 
@@ -75,6 +78,7 @@ def pinning_in_loops(activity: Activity) -> Iterator[Finding]:
             Stake.of_calls(activity, calls),
             _loop_evidence(activity, calls, pinned=True),
             "Pin a buffer once, outside the loop, and reuse it. Pinning pays off only over several copies.",
+            least_share_pct=_LEAST_SHARE_PCT,
         )
 
 

@@ -57,7 +57,7 @@ def pageable_async_copies(activity: Activity) -> Iterator[Finding]:
         f"caller for {units.duration(time_in(calls))}. HIP must stage or pin pageable memory for each copy, "
         "so the call does not return at once.",
         "Allocate the host buffers once with hipHostMalloc, or pin them once with hipHostRegister.",
-        least_share_pct=0.2,
+        least_share_pct=0.1,
     )
 
 

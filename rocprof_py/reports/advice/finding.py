@@ -49,7 +49,7 @@ class Finding:
     advice: str
     gpu: int | None = None
     #: The finding is minor below this share of the time from the process's first op to its last.
-    least_share_pct: float = 1.0
+    least_share_pct: float = 0.5
     gap_class: str | None = None
     host_activity: str | None = None
 

@@ -43,7 +43,8 @@ _APPLICATION = Cause(
 _COPYING = Cause(
     (*COPIES, *MEMSETS),
     "preparing or finishing a copy",
-    "Copy from pinned memory (hipHostMalloc) with hipMemcpyAsync, and queue kernels ahead of the copy.",
+    "Queue kernels ahead of the copy, so that the GPU has work meanwhile. A copy call returns soonest when it "
+    "is asynchronous and its host memory is pinned.",
 )
 _ALLOCATING = Cause(
     (CallKind.ALLOCATE, CallKind.FREE, CallKind.PIN, CallKind.UNPIN),
@@ -63,8 +64,9 @@ _LAUNCHING = Cause(
 )
 _WAITING = Cause(
     (*SYNCS, CallKind.POLL),
-    "waiting for other work",
-    "The thread waited for another GPU or woke up late. Give each GPU its next work before waiting for any.",
+    "still in a wait",
+    "Queue the next work, on every GPU, before waiting. If no other GPU was busy, the thread woke up late: "
+    "give it a core of its own.",
 )
 _OTHER_CALLS = Cause(
     (), "in other HIP calls", "Make these calls before the work begins, and keep their results."

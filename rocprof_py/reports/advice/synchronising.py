@@ -56,9 +56,9 @@ def needless_synchronising(activity: Activity) -> Iterator[Finding]:
 def _evidence(names: str, between_launches: int, repeats: int, idle_ns: int) -> str:
     reasons = []
     if between_launches:
-        reasons.append(f"{between_launches:,} lie between two launches, with no copy to or from the host")
+        reasons.append(f"{between_launches:,} between two launches, with no copy to or from the host")
     if repeats:
-        reasons.append(f"{repeats:,} repeat the wait before them, with no new work")
+        reasons.append(f"{repeats:,} straight after another wait, with no new work")
     return f"{names}: {'; '.join(reasons)}. Around them no kernel ran for {units.duration(idle_ns)}."
 
 
