@@ -20,11 +20,13 @@ class _Times(NamedTuple):
 
 
 def _untraced(runtime: Runtime) -> _Times:
-    return _Times(*map(float, runtime.run(runtime.program("round_trips"), _ROUND_TRIPS).stdout.split()))
+    return _Times(
+        *map(float, runtime.run(runtime.program("round_trips"), _ROUND_TRIPS, gpus=1).stdout.split())
+    )
 
 
 def _counted(runtime: Runtime, mode: str, database: Path) -> _Times:
-    options = ["--virtual-gpu", mode, "--format=db", "-o", database]
+    options = ["--virtual-gpus=1", mode, "--format=db", "-o", database]
     command = [*ROCPROF_PY, *options, runtime.program("round_trips"), str(_ROUND_TRIPS)]
     done = subprocess.run(command, env=runtime.environment(), capture_output=True, text=True, check=True)
     exact = Trace(database).database.rows(

@@ -22,6 +22,7 @@ enum BlockId : uint32_t {
 };
 
 constexpr unsigned kMaxSlots = 8;
+constexpr unsigned kMaxUnits = kShaderEngines * 16;
 
 struct Block {
   const char* name;
@@ -34,7 +35,9 @@ struct Block {
   uint16_t value_registers[kMaxSlots];  // the low word
 
   unsigned units() const { return engines * instances; }
-  uint32_t high_word_register(unsigned slot) const { return value_registers[slot] + (id == kSpi ? -1 : 1); }
+  constexpr uint32_t high_word_register(unsigned slot) const {
+    return value_registers[slot] + (id == kSpi ? -1 : 1);
+  }
 };
 
 // clang-format off

@@ -1,6 +1,7 @@
 #include "counters/counters.h"
 
 #include <algorithm>
+#include <array>
 
 #include "clock.h"
 #include "log.h"
@@ -33,7 +34,24 @@ uint64_t count_per_wave(BlockId block, uint32_t event) {
   return event;
 }
 
-uint32_t key(const Block& block, unsigned slot, unsigned unit) { return block.id << 16 | slot << 8 | unit; }
+struct ValueRegister {
+  const Block* block;
+  uint8_t slot;
+  uint8_t shift;
+};
+
+// A table, because the time that a read takes here is part of what counting costs an app.
+constexpr uint32_t kFirstValueRegister = 0xd000;
+constexpr auto kValueRegisters = [] {
+  std::array<ValueRegister, 0x400> table{};
+  for (const Block& block : kBlocks) {
+    for (uint8_t slot = 0; slot < block.slots; ++slot) {
+      table[block.value_registers[slot] - kFirstValueRegister] = {&block, slot, 0};
+      table[block.high_word_register(slot) - kFirstValueRegister] = {&block, slot, 32};
+    }
+  }
+  return table;
+}();
 
 struct Span {
   unsigned first, end;
@@ -70,18 +88,14 @@ void Counters::write_register(uint32_t address, uint32_t value) {
 }
 
 uint32_t Counters::read_register(uint32_t address) const {
-  for (const Block& block : kBlocks) {
-    for (unsigned slot = 0; slot < block.slots; ++slot) {
-      if (address == block.value_registers[slot]) return latched_value(block, slot);
-      if (address == block.high_word_register(slot)) return latched_value(block, slot) >> 32;
-    }
-  }
-  return 0;
+  if (address - kFirstValueRegister >= kValueRegisters.size()) return 0;
+  const auto [block, slot, shift] = kValueRegisters[address - kFirstValueRegister];
+  return block ? latched_value(*block, slot) >> shift : 0;
 }
 
 void Counters::count_waves(uint64_t waves) {
   if (!is_running_ || waves == 0) return;
-  for (auto& [key, counter] : selected_) {
+  for (Counter& counter : selected_) {
     if (counter.block->id == kGrbm) continue;
     // Waves are dealt to a block's units in turn, from the first.
     const unsigned units = counter.block->units();
@@ -102,7 +116,12 @@ void Counters::select(const Block& block, unsigned slot, uint32_t event) {
   for (unsigned engine = engines.first; engine < engines.end; ++engine) {
     for (unsigned instance = instances.first; instance < instances.end; ++instance) {
       const unsigned unit = engine * block.instances + instance;
-      selected_.try_emplace(key(block, slot, unit), Counter{&block, unit, event}).first->second.event = event;
+      uint16_t& position = positions_[block.id][slot][unit];
+      if (position == 0) {
+        selected_.push_back({&block, unit, event});
+        position = selected_.size();
+      }
+      selected_[position - 1].event = event;
     }
   }
 }
@@ -112,7 +131,7 @@ void Counters::control(uint32_t command) {
   const uint32_t state = command & pm4::kStateMask;
   is_running_ = state == pm4::kRun;
   const uint64_t width_mask = UINT64_MAX >> (64 - settings().counter_bits);
-  for (auto& [key, counter] : selected_) {
+  for (Counter& counter : selected_) {
     if (state == pm4::kReset) counter.value = settings().counter_start;
     if (command & pm4::kLatch) counter.latched = counter.value & width_mask;
   }
@@ -121,7 +140,7 @@ void Counters::control(uint32_t command) {
 void Counters::count_cycles() {
   const uint64_t now = now_ns();
   const uint64_t busy_so_far = busy_ns_ - (std::max(busy_until_ns_, now) - now);
-  for (auto& [key, counter] : selected_) {
+  for (Counter& counter : selected_) {
     if (!is_running_ || counter.block->id != kGrbm) continue;
     counter.value += counter.event == kGrbmCount ? now - counted_ns_ : busy_so_far - counted_busy_ns_;
   }
@@ -133,8 +152,9 @@ void Counters::count_cycles() {
 uint64_t Counters::latched_value(const Block& block, unsigned slot) const {
   const unsigned engine = addressed_engines(block, unit_index_).first;
   const unsigned instance = addressed_instances(block, unit_index_).first;
-  const auto entry = selected_.find(key(block, slot, engine * block.instances + instance));
-  return entry == selected_.end() ? 0 : entry->second.latched;
+  if (engine >= block.engines || instance >= block.instances) return 0;
+  const uint16_t position = positions_[block.id][slot][engine * block.instances + instance];
+  return position == 0 ? 0 : selected_[position - 1].latched;
 }
 
 }  // namespace vgpu

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cstdint>
-#include <unordered_map>
+#include <vector>
 
 #include "counters/blocks.h"
 #include "counters/pm4_abi.h"
@@ -32,7 +32,9 @@ class Counters {
   void count_cycles();
   uint64_t latched_value(const Block& block, unsigned slot) const;
 
-  std::unordered_map<uint32_t, Counter> selected_;
+  std::vector<Counter> selected_;
+  // By block, slot and unit: the position in `selected_`, from 1.
+  uint16_t positions_[kTd + 1][kMaxSlots][kMaxUnits] = {};
   uint32_t unit_index_ = pm4::kAllUnits;
   bool is_running_ = false;
   uint64_t busy_ns_ = 0, busy_until_ns_ = 0;

@@ -1,5 +1,7 @@
 #include "counters/pm4.h"
 
+#include <cstring>
+
 #include "counters/pm4_abi.h"
 #include "log.h"
 
@@ -15,14 +17,20 @@ const uint32_t* fetch_commands(const Gpu& gpu, uint64_t address, uint32_t dwords
   return gpu.at<uint32_t>(address, dwords);
 }
 
-void copy_data(Gpu& gpu, const uint32_t* command) {
+// A read copies many words to one allocation, which `target` remembers.
+void copy_data(Gpu& gpu, const uint32_t* command, Allocation& target) {
   // The other kind programs blocks that the model does not have.
   if ((command[1] & pm4::kCopyDestinationMask) != pm4::kCopyToMemory) return;
-  *gpu.at<uint32_t>(address_in(command + 4)) = gpu.counters.read_register(command[2]);
+  const uint64_t address = address_in(command + 4);
+  if (address < target.address || address + sizeof(uint32_t) > target.address + target.bytes) {
+    target = gpu.memory.find(gpu.index, address, sizeof(uint32_t));
+  }
+  const uint32_t value = gpu.counters.read_register(command[2]);
+  std::memcpy(target.backing + (address - target.address), &value, sizeof value);
 }
 
 // False while the command has to wait.
-bool run_command(Pm4Context& context, const uint32_t* command) {
+bool run_command(Pm4Context& context, const uint32_t* command, Allocation& copy_target) {
   switch (pm4::opcode_of(command[0])) {
     case pm4::kEventWrite:
       return context.is_idle;
@@ -33,7 +41,7 @@ bool run_command(Pm4Context& context, const uint32_t* command) {
       if (pm4::kFirstQueueRegister + command[1] == pm4::kCountingEnable) context.is_counting = command[2] & 1;
       return true;
     case pm4::kCopyData:
-      copy_data(context.gpu, command);
+      copy_data(context.gpu, command, copy_target);
       return true;
     case pm4::kAcquireMemory:
       context.gpu.kernels.forget();
@@ -52,11 +60,12 @@ bool run_command_buffer(Pm4Context& context, const uint32_t* jump) {
   if (pm4::opcode_of(jump[0]) != pm4::kIndirectBuffer) fault("malformed PM4 packet on GPU %u", gpu.index);
   const uint32_t dwords = jump[3] & pm4::kBufferSizeMask;
   const uint32_t* commands = fetch_commands(gpu, address_in(jump + 1), dwords);
+  Allocation copy_target{};
   for (uint32_t& at = context.position; at < dwords; at += pm4::dwords_of(commands[at])) {
     if (!pm4::is_command(commands[at]) || pm4::dwords_of(commands[at]) > dwords - at) {
       fault("malformed PM4 command %#x on GPU %u", commands[at], gpu.index);
     }
-    if (!run_command(context, commands + at)) return false;
+    if (!run_command(context, commands + at, copy_target)) return false;
   }
   context.position = 0;
   return true;

@@ -84,8 +84,6 @@ def test_the_runtimes_fill_kernel_waits_for_its_turn(runtime, count):
 
 
 def test_serial_mode_with_a_kernel_that_waits_for_later_work(runtime, count):
-    if runtime.name == "system":
-        pytest.skip("a traced host callback hangs ROCm 5")
     run = count(runtime, "--serial --serial-patience 1000", "waits_for_later")
 
     earlier, later = counted(run)[2:]
