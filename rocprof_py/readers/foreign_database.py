@@ -2,15 +2,61 @@
 
 import re
 import struct
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from rocprof_py.errors import InputError
+from rocprof_py.model.columns import as_text
+from rocprof_py.model.diagnostics import Diagnostics
 from rocprof_py.readers.source import SQLITE_MAGIC, Source
-from rocprof_py.store.database import Database, SqlError
+from rocprof_py.store.database import Database, Parameters, SqlError
 
 _HEADER = struct.Struct(">16xH10xI")
+_INTEGER = r"^-?(\d{1,18}|[1-8]\d{18})$"
+_REAL = r"^-?\d+(\.\d+)?(e[+-]?\d+)?$"
+
+
+class ForeignDatabase(Database):
+    """SQLite lets any cell hold any type. Here a column of numbers has only numbers and NULL."""
+
+    def __init__(self, path: Path, source: Source, diagnostics: Diagnostics) -> None:
+        super().__init__(path)
+        self._source = source
+        self._diagnostics = diagnostics
+
+    def reopened(self) -> "ForeignDatabase":
+        """A connection for another thread."""
+        return ForeignDatabase(self.path, self._source, self._diagnostics)
+
+    def typed_batches(
+        self, sql: str, parameters: Parameters = (), texts: Collection[str] = ()
+    ) -> Iterator[pa.Table]:
+        """Columns hold integers, except `texts`, and `value`, which may hold reals."""
+        for batch in self.batches(sql, parameters):
+            columns = zip(batch.column_names, batch.columns, strict=True)
+            yield pa.table(
+                {
+                    name: as_text(cells) if name in texts else self._numbers(name, cells)
+                    for name, cells in columns
+                }
+            )
+
+    def _numbers(self, name: str, cells: pa.Array) -> pa.Array:
+        kind, pattern = (pa.float64(), _REAL) if name == "value" else (pa.int64(), _INTEGER)
+        if cells.type in (pa.int64(), kind):
+            return cells
+        if cells.type == pa.float64():
+            return cells.cast(kind, safe=False)
+        is_number = pc.match_substring_regex(cells, pattern)
+        # rpd's tracer stores '' for a number that it does not have.
+        others = pc.sum(pc.and_not(pc.not_equal(cells, ""), is_number)).as_py() or 0
+        message = f"a cell of {name} is not a number, and is stored as unknown"
+        self._diagnostics.add("bad_number", "warning", message, count=others, source=self._source)
+        return pc.if_else(is_number, cells, None).cast(kind)
 
 
 def has_table(source: Source, pattern: str) -> bool:
@@ -29,11 +75,14 @@ def table_names(database: Database) -> list[str]:
 
 
 @contextmanager
-def open_foreign(source: Source, kind: str) -> Iterator[Database]:
+def open_foreign(
+    source: Source, kind: str, diagnostics: Diagnostics | None = None
+) -> Iterator[ForeignDatabase]:
     with source.uncompressed() as path:
         _refuse_if_cut(source, path)
         try:
-            with Database(path) as database:
+            database = ForeignDatabase(path, source, diagnostics or Diagnostics())
+            with database:
                 yield database
         except SqlError as error:
             cause = str(error).removeprefix(f"{path}: ")

@@ -3,7 +3,6 @@
 from rocprof_py.readers.jsonstream.cursor import CutJson, JsonCursor, MalformedJson
 from rocprof_py.readers.jsonstream.damage import report_early_end
 from rocprof_py.readers.jsonstream.scanner import Field, Kind, Scanner
-from rocprof_py.readers.jsonstream.values import integer_in
 
 __all__ = [
     "CutJson",
@@ -12,6 +11,5 @@ __all__ = [
     "Kind",
     "MalformedJson",
     "Scanner",
-    "integer_in",
     "report_early_end",
 ]

@@ -6,12 +6,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rocprof_py.model.diagnostics import Diagnostics
-from rocprof_py.readers.jsonstream import Field, JsonCursor, Kind, Scanner, integer_in
+from rocprof_py.readers.jsonstream import Field, JsonCursor, Kind, Scanner
 from rocprof_py.readers.kineto.categories import Group
 from rocprof_py.readers.kineto.document import Document
 from rocprof_py.readers.kineto.owners import OWNER_FIELDS
 from rocprof_py.readers.lookups import map_distinct
 from rocprof_py.readers.source import Source
+from rocprof_py.readers.values import integer_in
 from rocprof_py.readers.versions import refuse_newer
 
 GRID, BLOCK = ([f"{name}.{axis}" for axis in range(3)] for name in ("grid", "block"))

@@ -8,10 +8,10 @@ import pyarrow as pa
 
 from rocprof_py.model.columns import UNKNOWN, rows_by_value, to_arrow, to_numpy
 from rocprof_py.model.sink import Sink
-from rocprof_py.readers.jsonstream import integer_in
 from rocprof_py.readers.kineto.categories import Group
 from rocprof_py.readers.kineto.owners import HostPids, owners
 from rocprof_py.readers.lookups import map_distinct
+from rocprof_py.readers.values import integer_in
 
 
 class Processes:

@@ -39,7 +39,7 @@ class RocpdReader(Reader):
     def read(self, run: Run, sink: Sink) -> None:
         passes = Passes(sink, len(run.sources))
         for source in run.sources:
-            with open_foreign(source, _KIND) as database, passes.reading(source):
+            with open_foreign(source, _KIND, sink.diagnostics) as database, passes.reading(source):
                 for place, session in enumerate(find_sessions(database)):
                     refuse_newer(source, "rocpd", session.schema_version, NEWEST_SCHEMA)
                     SessionReader(session, place, source, passes, sink).read()

@@ -20,6 +20,7 @@ from rocprof_py.readers.rocprofv3.agents import Agents
 from rocprof_py.readers.rocprofv3.passes import Passes
 from rocprof_py.readers.rocprofv3.vocabulary import add_copies, add_host_records, is_free
 from rocprof_py.readers.source import Source
+from rocprof_py.readers.values import integer_in
 
 _WITH_EVENT = "LEFT JOIN {event} e ON e.id = r.event_id AND e.guid IS r.guid"
 _RECORD = 'r.pid, r.tid, r.start AS begin_ns, r."end" AS end_ns, e.stack_id AS correlation_id'
@@ -127,7 +128,7 @@ class SessionReader:
         for rows in map(self._with_owners, self._session.batches(_KERNELS)):
             kernels = rows.drop_columns(["pid", "event_id", "agent_id", "kernel_id"])
             for name, column in _REGISTERS.items():
-                counts = map_distinct(rows["kernel_id"], partial(_cell, symbols, column))
+                counts = map_distinct(rows["kernel_id"], partial(_integer_cell, symbols, column))
                 kernels = kernels.append_column(name, counts)
             kernels = kernels.append_column("gpu", self._agents.gpus(rows["agent_id"]))
             names = map_to_text(rows["kernel_id"], partial(_kernel_name, symbols))
@@ -172,7 +173,7 @@ class SessionReader:
 
     def _with_owners(self, rows: pa.Table) -> pa.Table:
         """A record's pid and tid are keys into the tables of processes and threads."""
-        tids = map_distinct(rows["tid"], lambda key: self._threads.get(key, {}).get("tid", key))
+        tids = map_distinct(rows["tid"], lambda key: integer_in(self._threads.get(key), "tid") or key)
         process_ids = map_distinct(
             rows["pid"], lambda key: self._process_ids.get(key) or self._sink.process(key)
         )
@@ -185,14 +186,18 @@ class SessionReader:
 def _agents(session: Session) -> Agents:
     agents = Agents()
     rows = session.rows_by_id("info_agent").values()
-    for row in sorted(rows, key=lambda row: row.get("absolute_index") or 0):
+    for row in sorted(rows, key=lambda row: integer_in(row, "absolute_index") or 0):
         facts = {**json_object(row.get("extdata")), **row, "node_id": row.get("absolute_index")}
-        agents.add(row["key"], row.get("type") == "GPU", facts, gpu=row.get("type_index"))
+        agents.add(row["key"], row.get("type") == "GPU", facts, gpu=integer_in(row, "type_index"))
     return agents
 
 
 def _cell(table: _ById, column: str, key: int | None) -> Any:
     return table.get(key, {}).get(column)
+
+
+def _integer_cell(table: _ById, column: str, key: int | None) -> int | None:
+    return integer_in(table.get(key), column)
 
 
 def _kernel_name(symbols: _ById, key: int | None) -> str:

@@ -10,11 +10,13 @@ from typing import Any
 import orjson
 import pyarrow as pa
 
-from rocprof_py.readers.foreign_database import table_names
+from rocprof_py.readers.foreign_database import ForeignDatabase, table_names
 from rocprof_py.readers.jobs import Span
-from rocprof_py.store.database import Database, SqlError, quoted
+from rocprof_py.readers.values import integer_in
+from rocprof_py.store.database import SqlError, quoted
 
 _PROCESS_TABLE = "rocpd_info_process"
+_TEXT_COLUMNS = ("extdata", "type", "category", "name", "text")
 # Of the process's environment, only these are looked at. None is stored.
 _RANK_VARIABLES = (
     "RANK",
@@ -44,7 +46,7 @@ class Process:
 class Session:
     """In its SQL, `{name}` is its table rocpd_name, and `:guid` its guid."""
 
-    def __init__(self, database: Database, suffix: str, guid: str | None) -> None:
+    def __init__(self, database: ForeignDatabase, suffix: str, guid: str | None) -> None:
         self.guid = guid
         self._database = database
         self._suffix = suffix
@@ -52,7 +54,8 @@ class Session:
     @contextmanager
     def reopened(self) -> Iterator["Session"]:
         """On a connection of its own, for another thread."""
-        with Database(self._database.path) as database:
+        database = self._database.reopened()
+        with database:
             yield Session(database, self._suffix, self.guid)
 
     def has_rows(self, table: str) -> bool:
@@ -60,7 +63,7 @@ class Session:
         return bool(exists and self.records(f"SELECT 1 AS found FROM {{{table}}} LIMIT 1"))
 
     def batches(self, sql: str) -> Iterator[pa.Table]:
-        return self._database.batches(self._expanded(sql), {"guid": self.guid})
+        return self._database.typed_batches(self._expanded(sql), {"guid": self.guid}, _TEXT_COLUMNS)
 
     def records(self, sql: str) -> list[dict[str, Any]]:
         return self._database.records(self._expanded(sql), {"guid": self.guid})
@@ -91,7 +94,7 @@ class Session:
         return re.sub(r"\{(\w+)\}", lambda table: quoted(self._table_name(table[1])), sql)
 
 
-def find_sessions(database: Database) -> list[Session]:
+def find_sessions(database: ForeignDatabase) -> list[Session]:
     tables = [name for name in table_names(database) if name.startswith(_PROCESS_TABLE)]
     if not tables:
         raise SqlError(f"{database.path}: no such table: {_PROCESS_TABLE}")
@@ -121,8 +124,8 @@ def _process(row: Mapping[str, Any], nodes: Mapping[int | None, Mapping[str, Any
     ]
     return Process(
         key=row["key"],
-        pid=row.get("pid"),
-        parent_pid=row.get("ppid"),
+        pid=integer_in(row, "pid"),
+        parent_pid=integer_in(row, "ppid"),
         host=nodes.get(row.get("nid"), {}).get("hostname"),
         command=row.get("command"),
         rank=rank,

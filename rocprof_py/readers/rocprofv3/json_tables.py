@@ -8,9 +8,10 @@ import numpy as np
 import pyarrow as pa
 
 from rocprof_py.model.columns import to_arrow, to_numpy
-from rocprof_py.readers.jsonstream import Field, JsonCursor, Kind, integer_in
+from rocprof_py.readers.jsonstream import Field, JsonCursor, Kind
 from rocprof_py.readers.lookups import OpIndex
 from rocprof_py.readers.rocprofv3.agents import PROPERTIES, Agents
+from rocprof_py.readers.values import integer_in
 
 _GPU_TYPE = 2
 _AGENT = {

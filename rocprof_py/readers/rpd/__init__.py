@@ -21,7 +21,7 @@ class RpdReader(Reader):
 
     def read(self, run: Run, sink: Sink) -> None:
         source = run.sources[0]
-        with open_foreign(source, "an rpd database") as database:
+        with open_foreign(source, "an rpd database", sink.diagnostics) as database:
             file = RpdFile(database, sink, rank_in_path(source.path))
             refuse_newer(source, "rpd", file.metadata.get("schema_version"), NEWEST_SCHEMA)
             read_calls(file, sink)

@@ -6,7 +6,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rocprof_py.model.batches import MarkerKind
-from rocprof_py.model.columns import as_text
 from rocprof_py.model.hip_functions import Role, hip_function
 from rocprof_py.model.sink import Sink
 from rocprof_py.readers.argument_text import argument_text
@@ -15,24 +14,22 @@ from rocprof_py.readers.lookups import map_distinct, map_to_text, pick, split_by
 from rocprof_py.readers.rpd.file import RpdFile
 
 _GRID, _WORKGROUP = ([f"{name}{axis}" for axis in "XYZ"] for name in ("grid", "workgroup"))
-# The tracer stores '' for a number that it does not have.
-_COPY_NUMBERS = ("size", "width", "height", "kind")
 _DETAILS = {
-    "kernelapi": {name: f"kernelapi.{name}" for name in (*_GRID, *_WORKGROUP)},
-    "copyapi": {name: f"nullif(copyapi.{name}, '')" for name in ("dst", "src", *_COPY_NUMBERS)},
+    "kernelapi": (*_GRID, *_WORKGROUP),
+    "copyapi": ("dst", "src", "size", "width", "height", "kind"),
 }
 _FRAMEWORKS = ("torch", "python")
 
 
 def read_calls(file: RpdFile, sink: Sink) -> None:
-    for rows in file.database.batches(_query(file)):
+    for rows in file.database.typed_batches(_query(file), texts=("args", "dst", "src", "stream")):
         rows = rows.append_column("process_id", file.process_ids(rows["pid"], rows["id"]))
         rows = rows.append_column("name", file.texts(rows["name_id"]))
         for is_marker, part in split_by(rows, rows["name"], lambda name: name == "UserMarker"):
             if is_marker:
                 is_mark = pc.equal(part["begin_ns"], part["end_ns"])
                 kind = pc.if_else(is_mark, int(MarkerKind.MARK), int(MarkerKind.PUSH_POP))
-                sink.add_markers({**_common(file, part), "name": as_text(part["args"]), "kind": kind})
+                sink.add_markers({**_common(file, part), "name": part["args"], "kind": kind})
             else:
                 _add_calls(file, part, sink)
 
@@ -48,7 +45,9 @@ def _query(file: RpdFile) -> str:
     joins, streams = [f"LEFT JOIN {strings} s ON s.id = a.args_id"], []
     for table, details in _DETAILS.items():
         exists = f"rocpd_{table}" in file.tables
-        columns += [f"{value if exists else 'NULL'} AS {name}" for name, value in details.items()]
+        columns += [
+            f"nullif({table}.{name}, '') AS {name}" if exists else f"NULL AS {name}" for name in details
+        ]
         streams.append(f"nullif({table}.stream, '')" if exists else "NULL")
         if exists:
             joins.append(f"LEFT JOIN rocpd_{table} {table} ON {table}.api_ptr_id = a.id")
@@ -95,7 +94,7 @@ def _launch_columns(file: RpdFile, calls: pa.Table) -> dict[str, pa.Array]:
 
 def _arguments(calls: pa.Table) -> pa.Array:
     """rpd has them in columns, or else as "graphExec = 0x24922d90 | stream = 0x0"."""
-    text = pc.replace_substring(pc.replace_substring(as_text(calls["args"]), " = ", "="), " | ", ", ")
+    text = pc.replace_substring(pc.replace_substring(calls["args"], " = ", "="), " | ", ", ")
     columns = {
         **pick(calls, "dst", "src"),
         "sizeBytes": calls["size"],

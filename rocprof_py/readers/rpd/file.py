@@ -8,9 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rocprof_py.model.sink import Sink
-from rocprof_py.readers.foreign_database import table_names
+from rocprof_py.readers.foreign_database import ForeignDatabase, table_names
 from rocprof_py.readers.lookups import map_distinct, map_to_text
-from rocprof_py.store.database import Database
 
 # Each traced process numbers its rows from its own multiple of 2**32.
 _SESSION_SHIFT = 32
@@ -18,7 +17,7 @@ _NO_STRIDE = 1 << 62
 
 
 class RpdFile:
-    def __init__(self, database: Database, sink: Sink, rank: int | None) -> None:
+    def __init__(self, database: ForeignDatabase, sink: Sink, rank: int | None) -> None:
         self.database = database
         self.tables = set(table_names(database))
         has_metadata = "rocpd_metadata" in self.tables

@@ -27,7 +27,7 @@ def read_ops(file: RpdFile, sink: Sink) -> None:
     index = OpIndex()
     file.database.execute_script(_INDEX_LINKS)
     launched = _LAUNCHED if "rocpd_kernelapi" in file.tables else "NULL"
-    for rows in file.database.batches(_OPS.format(launched=launched)):
+    for rows in file.database.typed_batches(_OPS.format(launched=launched)):
         kinds = map_distinct(rows["opType_id"], lambda type_id: kind_of_label(file.text(type_id)))
         first_id = sink.add_ops(
             {
@@ -44,7 +44,7 @@ def read_ops(file: RpdFile, sink: Sink) -> None:
         if has_counters:
             index.add(to_numpy(rows["id"]), first_id)
     if has_counters:
-        for rows in file.database.batches("SELECT op_id, name_id, value FROM rocpd_counter"):
+        for rows in file.database.typed_batches("SELECT op_id, name_id, value FROM rocpd_counter"):
             add_counters(
                 sink, index.find(to_numpy(rows["op_id"])), file.texts(rows["name_id"]), rows["value"]
             )

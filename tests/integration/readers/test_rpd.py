@@ -3,7 +3,7 @@ import pytest
 import rocprof_py
 from benchmarks.foreign.databases import write_rpd
 from benchmarks.foreign.workload import PID
-from tests.support.foreign import LAUNCHES, STEPS, edit_database
+from tests.support.foreign import LAUNCHES, STEPS, edit_database, faults_of
 
 TO_SCHEMA_2 = """
     UPDATE rocpd_metadata SET value = '2' WHERE tag = 'schema_version'; DROP TABLE rocpd_ustring;
@@ -51,6 +51,14 @@ def test_the_nodes_of_a_merged_file_are_unfolded(load_with):
         trace.database.rows("SELECT pid, tid, gpu, count(*) FROM kernels GROUP BY process_id")
         == [(PID, PID, 2, len(LAUNCHES) // 2)] * 2
     )
+
+
+def test_text_among_numbers_loses_only_its_cell(load_with):
+    trace = load_with(
+        "UPDATE rocpd_op SET end = 'soon' WHERE id = 501; UPDATE rocpd_api SET tid = '' WHERE id = 2"
+    )
+    assert (trace.kernels.end_ns.count(), trace.api.tid.count()) == (len(LAUNCHES) - 1, len(STEPS) - 1)
+    assert faults_of(trace)["bad_number"] == 1
 
 
 def test_a_newer_schema_is_refused(load_with):

@@ -1,4 +1,4 @@
-"""Members of the small objects around the records, which another tool may have written again."""
+"""Members of the small JSON objects and table rows around the records, whose types nothing enforces."""
 
 from contextlib import suppress
 from decimal import Decimal
