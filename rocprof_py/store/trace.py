@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from rocprof_py.errors import OutputError
 from rocprof_py.store.database import Database, Parameters
 from rocprof_py.store.schema import open_database
 
@@ -160,6 +161,8 @@ class Trace:
         from rocprof_py.timeline.export import export_timeline
 
         path = Path(path).expanduser()
+        if os.path.exists(self.source) and path.exists() and path.samefile(self.source):
+            raise OutputError(f"the output {path} would replace the input; choose another name")
         if path.suffix.lower() == ".parquet":
             from rocprof_py.notebook.parquet import export_views
 

@@ -17,6 +17,7 @@ _FLAGS = [
     "--disable-background-networking",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
+_NOTEBOOK = "http://localhost:8888/notebook"  # Playwright answers for it; nothing connects there.
 _COUNT = "async sql => Number((await app.trace.engine.query(sql)).iter({}).get('n'))"
 
 
@@ -36,6 +37,18 @@ class Browser:
         context.route(lambda url: origin_of(url) not in self.allowed, lambda route: route.abort())
         context.route_web_socket(lambda url: True, lambda socket: socket.close())
         context.add_init_script("localStorage.setItem('cookieAck', 'true')")
+
+    def show(self, html):
+        """A page with this content, at an address of its own, as a notebook has."""
+        page = self.context.new_page()
+        page.route(_NOTEBOOK, lambda route: route.fulfill(body=html, content_type="text/html"))
+        page.goto(_NOTEBOOK)
+        return page
+
+    def count(self, page, rows):
+        """Waits for the page or frame to load a trace, and counts the rows of a table in it."""
+        page.wait_for_function("() => window.app && app.trace && !app.isLoadingTrace")
+        return page.evaluate(_COUNT, f"SELECT count(*) AS n FROM {rows}")
 
 
 def origin_of(url):
@@ -58,11 +71,3 @@ def browser_with_perfetto(width=1400, height=800):
     finally:
         server.shutdown()
         server.server_close()
-
-
-def wait_for_trace(page):
-    page.wait_for_function("() => window.app && app.trace && !app.isLoadingTrace")
-
-
-def count_rows(page, table):
-    return page.evaluate(_COUNT, f"SELECT count(*) AS n FROM {table}")
