@@ -15,7 +15,7 @@ from rocprof_py.timeline.ops import Ops
 from rocprof_py.timeline.reading import integers
 from rocprof_py.timeline.series import MAX_POINTS, LatestValue, Level, sum_by_time, thin
 
-_MEMORY, _BANDWIDTH, _QUEUE_DEPTH, _HARDWARE = 0, 1, 2, 10**7
+_MEMORY, _BANDWIDTH, _QUEUE_DEPTH, _HARDWARE = 0, 1, 2, 10**8
 _NEVER = 2**62
 _LARGEST_RATE = 2**40  # Keeps sums within 64 bits whatever the stamps say.
 _ALLOCATIONS = f"""

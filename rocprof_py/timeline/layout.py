@@ -49,14 +49,19 @@ class Layout:
         name = self._thread_names.get((process_id, tid)) or ("Thread" if 0 < tid < 2**31 else f"Thread {tid}")
         return Track(self.process(process_id), name, min(max(tid, 0), 2**31 - 1), tid)
 
-    def stream(self, process_id: int, gpu: int, stream: int, queue: int) -> Track:
-        """The track of a stream, or of a queue for ops whose stream is unknown. Its ranges go right above."""
+    def stream(self, process_id: int, gpu: int, stream: int, queue: int, is_barrier: int) -> Track:
+        """The track of a stream, or of a queue for ops whose stream is unknown. Its ranges go right above.
+
+        Its barriers wait while it works, and would push that work to other lanes. They go below all streams.
+        """
         if stream != UNKNOWN:
             name, order = f"Stream {stream}", min(max(stream, 0), _LAST_STREAM_ORDER)
         elif queue != UNKNOWN:
             name, order = f"Queue {queue}", _LAST_STREAM_ORDER + 1 + min(max(queue, 0), _LAST_STREAM_ORDER)
         else:
             name, order = "Unknown stream", 2 * _LAST_STREAM_ORDER + 2
+        if is_barrier:
+            name, order = f"{name} (barriers)", order + 3 * _LAST_STREAM_ORDER
         return Track(self.gpu(process_id, gpu), name, 2 * order + 1)
 
     def ranges_of(self, stream_index: int) -> Track:

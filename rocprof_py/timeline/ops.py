@@ -72,10 +72,10 @@ def op_slices(database: Database, layout: Layout, start_ns: int, rows: pa.Table)
     recorded_begin, recorded_end = integers(rows, "begin_ns"), integers(rows, "end_ns")
     corrected = (begin != recorded_begin - start_ns) | (end != recorded_end - start_ns)
     queue = np.where(stream == UNKNOWN, integers(rows, "queue"), UNKNOWN)
+    is_barrier = (integers(rows, "kind") == OpKind.BARRIER).astype(np.int64)
+    place = integers(rows, "process_id"), integers(rows, "gpu"), stream, queue, is_barrier
     slices = Slices(
-        track=layout.indices(
-            layout.stream, integers(rows, "process_id"), integers(rows, "gpu"), stream, queue
-        ),
+        track=layout.indices(layout.stream, *place),
         begin=begin,
         end=end,
         name=names(database, integers(rows, "name_id")),

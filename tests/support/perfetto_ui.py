@@ -1,5 +1,6 @@
 """The real Perfetto UI, served on the loopback address and driven in headless Chromium."""
 
+import re
 import shutil
 import threading
 from contextlib import contextmanager
@@ -17,7 +18,6 @@ _FLAGS = [
     "--disable-background-networking",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
-_NOTEBOOK = "http://localhost:8888/notebook"  # Playwright answers for it; nothing connects there.
 _COUNT = "async sql => Number((await app.trace.engine.query(sql)).iter({}).get('n'))"
 
 
@@ -38,11 +38,11 @@ class Browser:
         context.route_web_socket(lambda url: True, lambda socket: socket.close())
         context.add_init_script("localStorage.setItem('cookieAck', 'true')")
 
-    def show(self, html):
-        """A page with this content, at an address of its own, as a notebook has."""
+    def visit(self, link):
+        """A new page at a link, which may reach the loopback servers that the link names."""
+        self.allowed.update(re.findall(r"http://127\.0\.0\.1:\d+", link))
         page = self.context.new_page()
-        page.route(_NOTEBOOK, lambda route: route.fulfill(body=html, content_type="text/html"))
-        page.goto(_NOTEBOOK)
+        page.goto(link)
         return page
 
     def count(self, page, rows):
@@ -57,17 +57,22 @@ def origin_of(url):
 
 
 @contextmanager
+def serving(folder):
+    """Gives the origin at which the folder is served."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(_QuietHandler, directory=folder)) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
+@contextmanager
 def browser_with_perfetto(width=1400, height=800):
-    server = ThreadingHTTPServer(("127.0.0.1", 0), partial(_QuietHandler, directory=ui_root()))
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    try:
-        with sync_playwright() as playwright:
-            chromium = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=_FLAGS)
-            context = chromium.new_context(
-                service_workers="block", viewport={"width": width, "height": height}, locale="en-US"
-            )
-            yield Browser(context, f"http://127.0.0.1:{server.server_port}")
-            chromium.close()
-    finally:
-        server.shutdown()
-        server.server_close()
+    with serving(ui_root()) as origin, sync_playwright() as playwright:
+        chromium = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=_FLAGS)
+        context = chromium.new_context(
+            service_workers="block", viewport={"width": width, "height": height}, locale="en-US"
+        )
+        yield Browser(context, origin)
+        chromium.close()

@@ -28,7 +28,8 @@ def build_trace(path, batch_rows=1000, **records):
         for kind, listed in records.items():
             placed = [{**record} for record in listed]
             for record in placed:
-                record["process_id"] = writer.process(record.pop("pid", 100))
+                if kind != "counters":
+                    record["process_id"] = writer.process(record.pop("pid", 100))
             for start in range(0, len(placed), batch_rows):
                 getattr(writer, f"add_{kind}")(columns(placed[start : start + batch_rows]))
     return Trace(path)

@@ -12,6 +12,7 @@ import pytest
 from rocprof_py.timeline import server, size, viewer
 from rocprof_py.timeline.loadable import loadable_timeline
 from tests.fixtures.profiling import ROCPROF_PY
+from tests.support.perfetto_ui import serving
 from tests.support.traces import build_trace, call, op
 
 KERNELS = 200
@@ -113,11 +114,7 @@ def opened(browser, *words):
             said = process.stderr.readline()
             if "cannot listen" in said:
                 pytest.skip(said)
-            link = said.split()[-1]
-            browser.allowed.update(re.findall(r"http://127.0.0.1:\d+", link))
-            page = browser.context.new_page()
-            page.goto(link)
-            yield page
+            yield browser.visit(said.split()[-1])
             assert process.wait() == 0
         finally:
             process.kill()
@@ -136,6 +133,8 @@ def test_on_another_port_a_page_hands_a_window_of_the_database_to_perfetto(brows
         assert browser.count(popup.value, "slice WHERE category = 'kernel'") == 10
 
 
-def test_a_notebook_cell_shows_perfetto(browser, trace):
-    page = browser.show(trace.timeline(ui=browser.ui)._repr_html_())
-    assert browser.count(page.wait_for_selector("iframe").content_frame(), "flow") == KERNELS
+def test_a_notebook_cell_shows_perfetto(browser, trace, tmp_path):
+    (tmp_path / "cell.html").write_text(trace.timeline(ui=browser.ui)._repr_html_())
+    with serving(tmp_path) as origin:
+        frame = browser.visit(f"{origin}/cell.html").wait_for_selector("iframe").content_frame()
+        assert browser.count(frame, "flow") == KERNELS

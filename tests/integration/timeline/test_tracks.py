@@ -121,6 +121,14 @@ WAITING = {
 }
 
 
+def test_a_barrier_that_spans_work_does_not_displace_it(drawn):
+    perfetto = drawn(
+        calls=[launch(1, 0), at("hipStreamWaitEvent", 20, 30, 2, "stream=0, event=0x7, flags=0")],
+        ops=[kernel(1, 50, 100), op("barrier", T + 25, T + 200, 2, OpKind.BARRIER)],
+    )
+    assert [each.track for each in perfetto.slices() if each.op_id] == ["Stream 0 (barriers)", "Stream 0"]
+
+
 def test_wait_arrows_go_from_the_last_op_waited_for(drawn):
     assert sorted((start.name, end.name) for start, end in drawn(**WAITING).wait_arrows()) == [
         ("k2", "hipStreamSynchronize"),
