@@ -72,6 +72,7 @@ class Layout:
         group = Group(
             self.heading("Critical path", self._identity(process_id, with_pid=True)),
             self._order(process_id) + _GROUPS_PER_PROCESS - 1,
+            parent=self.process(process_id),
         )
         return Track(group, "Critical path", 0)
 
@@ -84,13 +85,18 @@ class Layout:
         words = (process.get("command") or "").split()
         program = PurePath(words[0]).name if words else None
         details = [program, *self._identity(process_id, with_pid=False)]
-        return Group(self.heading("CPU", details), self._order(process_id), process.get("pid") or 0)
+        cpu, whole = (self.heading(name, details) for name in ("CPU", "Process"))
+        return Group(cpu, self._order(process_id), process.get("pid") or 0, name_as_parent=whole)
 
     def gpu(self, process_id: int, gpu: int) -> Group:
         architecture = self._architectures.get((process_id, gpu)) or self._architectures.get((None, gpu))
         details = [architecture, *self._identity(process_id, with_pid=True)]
         order = self._order(process_id) + 1 + 2 * min(max(gpu, 0), _GROUPS_PER_PROCESS // 2 - 2)
-        return Group(self.heading("GPU" if gpu == UNKNOWN else f"GPU {gpu}", details), order)
+        return Group(
+            self.heading("GPU" if gpu == UNKNOWN else f"GPU {gpu}", details),
+            order,
+            parent=self.process(process_id),
+        )
 
     def _order(self, process_id: int) -> int:
         return _GROUPS_PER_PROCESS * self._positions.get(process_id, len(self._positions))

@@ -20,6 +20,7 @@ class Group:
     order: int
     pid: int | None = None
     parent: "Group | None" = None  # Where the format can nest groups.
+    name_as_parent: str | None = None  # A process's name there, since it then holds its GPUs too.
 
 
 @dataclass(frozen=True)

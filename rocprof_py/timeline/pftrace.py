@@ -71,7 +71,8 @@ class PftraceWriter(Writer):
                 fields |= {"parent_uuid": self._group_uuid(group.parent), "sibling_order_rank": _LAST_RANK}
             return self._add_descriptor(**fields)
         self._group_pids[group] = self._pids.take(group.pid)
-        return self._add_descriptor(process={"pid": self._group_pids[group], "process_name": group.name})
+        process = {"pid": self._group_pids[group], "process_name": group.name_as_parent}
+        return self._add_descriptor(process=process)
 
     def _add_descriptor(self, **fields: Any) -> int:
         uuid = next(self._uuids)

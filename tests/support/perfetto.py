@@ -25,7 +25,7 @@ def _arg(name):
 # JSON has only processes and threads; a .pftrace also has plain tracks.
 _SLICES = f"""
     SELECT slice.id, slice.name, slice.ts, slice.dur, slice.category,
-        coalesce(process.name, parent.name), coalesce(thread.name, track.name), thread.tid,
+        coalesce(parent.name, process.name), coalesce(thread.name, track.name), thread.tid,
         {_arg("api_id")}, {_arg("op_id")}, {_arg("recorded_begin_ns")}, {_arg("recorded_end_ns")}
     FROM slice
     JOIN track ON track.id = slice.track_id
