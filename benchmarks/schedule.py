@@ -13,7 +13,8 @@ from tests.support.what_if_runs import SCENARIOS, WHAT_IFS, predicted_and_real
 
 OPS = 1_000_000
 STREAMS, OPS_PER_STEP, STEPS_PER_BATCH = 4, 20, 5000
-STEP_NS, CALL_NS, KERNEL_NS = 200_000, 2_000, 30_000
+STEP_NS, CALL_NS, KERNEL_NS = 200_000, 600, 30_000
+LAUNCH = ["__hipPushCallConfiguration", "__hipPopCallConfiguration", "hipLaunchKernel"]  # what <<<>>> calls
 
 
 def measure(bench: Bench) -> Iterator[Figure]:
@@ -51,17 +52,15 @@ def _errors(folder: Path) -> Iterator[Figure]:
 def write_steps(path: Path, op_count: int) -> None:
     """Each step deals kernels to the streams, lets one wait for another's event, and synchronises."""
     launches = np.arange(OPS_PER_STEP)
-    handles = [0x100 * (1 + launch % STREAMS) for launch in launches]
-    names = ["hipLaunchKernel"] * OPS_PER_STEP + [
-        "hipEventRecord",
-        "hipStreamWaitEvent",
-        "hipDeviceSynchronize",
-    ]
-    arguments = [f"stream={handle:#x}" for handle in handles]
+    names, arguments = [], []
+    for launch in launches:
+        names += LAUNCH
+        arguments += ["", "", f"stream={0x100 * (1 + launch % STREAMS):#x}"]
+    names += ["hipEventRecord", "hipStreamWaitEvent", "hipDeviceSynchronize"]
     arguments += ["event=0x8, stream=0x100", "stream=0x200, event=0x8, flags=0", ""]
     call_begin = np.arange(len(names)) * (CALL_NS + 100)
     call_end = np.append(call_begin[:-1] + CALL_NS, STEP_NS - 1000)
-    op_begin = 3 * CALL_NS * (1 + launches % STREAMS) + (KERNEL_NS + 500) * (launches // STREAMS)
+    op_begin = 10 * CALL_NS * (1 + launches % STREAMS) + (KERNEL_NS + 500) * (launches // STREAMS)
 
     steps = op_count // OPS_PER_STEP
     with TraceWriter(path) as writer:
@@ -84,7 +83,7 @@ def write_steps(path: Path, op_count: int) -> None:
                 "queue": np.tile(launches % STREAMS, len(step)),
                 "begin_ns": (start + op_begin).ravel(),
                 "end_ns": (start + op_begin + KERNEL_NS).ravel(),
-                "correlation_id": (first_id + launches).ravel(),
+                "correlation_id": (first_id + len(LAUNCH) * (launches + 1) - 1).ravel(),
             }
             writer.add_calls(shared | calls)
             writer.add_ops(shared | ops)

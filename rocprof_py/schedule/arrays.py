@@ -5,6 +5,7 @@ from dataclasses import fields, replace
 from typing import Any, TypeVar
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from rocprof_py.model.columns import Integers, Mask, group_numbers, to_numpy
@@ -17,23 +18,57 @@ Rows = TypeVar("Rows")
 
 
 def read_integers(database: Database, sql: str, parameters: Parameters = ()) -> dict[str, Integers]:
-    table = database.table(sql, parameters)
-    return {name: to_numpy(table[name]) for name in table.column_names}
+    """The columns of a query, read-only. One that has the same value in every row takes no memory."""
+    names = database.table(f"{sql} LIMIT 0", parameters).column_names
+    parts: dict[str, list[Integers]] = {name: [] for name in names}
+    for batch in database.batches(sql, parameters):
+        for name in names:
+            values = to_numpy(batch[name])
+            is_constant = (values == values[0]).all()
+            parts[name].append(np.broadcast_to(values[0], len(values)) if is_constant else values.copy())
+    pa.default_memory_pool().release_unused()
+    return {name: _joined(parts.pop(name) or [np.empty(0, np.int64)]) for name in names}
+
+
+def _is_constant(column: NDArray[Any]) -> bool:
+    return len(column) > 0 and column.strides == (0,)
+
+
+def _joined(parts: list[NDArray[Any]]) -> NDArray[Any]:
+    filled = [part for part in parts if len(part)]
+    if filled and all(_is_constant(part) and part[0] == filled[0][0] for part in filled):
+        return np.broadcast_to(filled[0][0], sum(map(len, filled)))
+    return np.concatenate(parts)
 
 
 def select(record: Rows, rows: "Integers | Mask") -> Rows:
-    """Some rows of a dataclass whose fields are columns."""
-    columns: Any = record
-    chosen: Rows = replace(columns, **{f.name: getattr(record, f.name)[rows] for f in fields(columns)})
-    return chosen
+    """Some rows of a dataclass whose fields are columns. The result may share them, so change none in place."""
+    table: Any = record
+    columns = {f.name: getattr(record, f.name) for f in fields(table)}
+    is_mask, length = rows.dtype == np.bool_, len(next(iter(columns.values())))
+    count = np.count_nonzero(rows) if is_mask else len(rows)
+    if count != length or not (is_mask or (rows[1:] > rows[:-1]).all()):
+        columns = {
+            name: np.broadcast_to(column[0], count) if _is_constant(column) else column[rows]
+            for name, column in columns.items()
+        }
+    return replace(table, **columns)
+
+
+def split(record: Rows, count: int) -> tuple[Rows, Rows]:
+    """The first `count` rows and the rest, as views."""
+    table: Any = record
+    first, rest = (
+        replace(table, **{f.name: getattr(record, f.name)[rows] for f in fields(table)})
+        for rows in (slice(count), slice(count, None))
+    )
+    return first, rest
 
 
 def concatenate(records: Sequence[Rows]) -> Rows:
     """The rows of several dataclasses whose fields are columns."""
     first: Any = records[0]
-    columns = {f.name: np.concatenate([getattr(r, f.name) for r in records]) for f in fields(first)}
-    joined: Rows = replace(first, **columns)
-    return joined
+    return replace(first, **{f.name: _joined([getattr(r, f.name) for r in records]) for f in fields(first)})
 
 
 def take(values: NDArray[Any], rows: Integers, missing: Any = NONE) -> NDArray[Any]:

@@ -80,7 +80,8 @@ def list_commands(host: Host, ops: Ops, call_of_op: Integers, devices: Devices) 
             parts += [_marks(host, unsure, kind, Blocking.PRESUMED, gpu) for gpu in devices.gpus]
         parts.append(_marks(host, calls, kind, blocking, devices.of_call[calls]))
     # A blocking copy waits for its stream also where the CPU does the copying, or its op was not traced.
-    copies = np.setdiff1d(np.flatnonzero(host.has_role(Role.COPY) & ~host.calls.is_async & real), call_of_op)
+    copies = np.flatnonzero(host.has_role(Role.COPY) & ~host.calls.is_async & real)
+    copies = copies[~np.isin(copies, call_of_op, kind="table")]
     parts.append(_marks(host, copies, Command.SYNC_STREAM, Blocking.PRESUMED, devices.of_call[copies]))
     commands = concatenate(parts)
     return select(commands, np.lexsort((commands.end, commands.begin, ~commands.is_op, commands.turn)))

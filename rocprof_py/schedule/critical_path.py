@@ -51,7 +51,7 @@ class _Steps:
 
 def critical_path(database: Database) -> CriticalPath:
     parts, gaps = [_Steps(*[np.empty(0, np.int64)] * 7)], Counter[Gap]()
-    for graph in graphs(Records(database)):
+    for graph in graphs(Records(database), every_call=True):
         if graph.work.recorded_points().any():
             parts.append(_steps(graph))
         gaps += graph.gaps

@@ -116,13 +116,13 @@ def _call(function: str, edges: Edges, point_count: int, *arguments: object) -> 
         raise error(message)
 
 
-def calibrate(edges: Edges, recorded: Integers) -> Calibration:
+def calibrate(edges: Edges, times: Integers) -> Calibration:
     """Find the delays that make `edges` give the recorded times, of which some may be UNKNOWN.
 
-    The lags of `edges` are changed in place.
+    Those, and the lags of `edges`, are changed in place.
     """
     edges.lag = np.require(edges.lag, np.int64, ["C_CONTIGUOUS", "WRITEABLE"])
-    times, delays = recorded.astype(np.int64), np.empty(len(recorded), np.int64)
+    delays = np.empty(len(times), np.int64)
     contradicted = np.zeros(len(edges), np.bool_)
     outputs = pointer(times), pointer(delays), pointer(contradicted, np.bool_)
     _call("schedule_calibrate", edges, len(times), pointer(edges.presumed, np.bool_), *outputs)

@@ -3,8 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator
 
-import numpy as np
-
 from rocprof_py.errors import CheckFailed
 from rocprof_py.schedule.arrays import concatenate
 from rocprof_py.schedule.dependencies import Dependencies
@@ -20,6 +18,7 @@ class Graph:
         self.work, self.traced_queues = work, traced_queues
         self.rules = Dependencies(work)
         self.placement = traced_placement(work, traced_queues)
+        # The edges of queues come last, so that a what-if can cut them off.
         edges = concatenate(
             [*self.rules.fixed_edges(), *self.rules.queue_edges(self.placement, self.placement)]
         )
@@ -30,15 +29,14 @@ class Graph:
     def replay(self) -> Simulation:
         """Simulate with nothing changed, which must give every recorded time."""
         simulation = simulate(self.edges, self.delays)
-        wrong = np.count_nonzero(
-            (simulation.times != self.work.recorded_times()) & self.work.recorded_points()
-        )
-        if wrong:
+        if wrong := self.work.count_missed(simulation.times):
             raise CheckFailed(f"replay as traced missed {wrong:,} recorded times; please report this trace")
         return simulation
 
 
-def graphs(records: Records, traced_queues: int = DEFAULT_QUEUE_LIMIT) -> Iterator[Graph]:
-    """`traced_queues` is the GPU_MAX_HW_QUEUES of the run, for a trace that does not record queues."""
+def graphs(
+    records: Records, traced_queues: int = DEFAULT_QUEUE_LIMIT, every_call: bool = False
+) -> Iterator[Graph]:
+    """`traced_queues` is the GPU_MAX_HW_QUEUES of the run. `every_call` adds the calls that order nothing."""
     for process in records:
-        yield Graph(Workload(records.database, process), traced_queues)
+        yield Graph(Workload(records.database, process, every_call), traced_queues)

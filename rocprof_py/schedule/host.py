@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rocprof_py.model.columns import FOREVER, Integers, Mask, group_numbers
+from rocprof_py.model.columns import FOREVER, Integers, Mask, group_numbers, rows_by_value
 from rocprof_py.model.hip_functions import Role
 from rocprof_py.schedule.arrays import NONE, Lanes, find_rows, inverse, select, take
 from rocprof_py.schedule.records import Calls
@@ -15,6 +15,13 @@ def program_calls(calls: Calls, issuing_ids: Integers) -> Calls:
     issues = np.isin(calls.id, issuing_ids)
     on_program_thread = np.isin(calls.tid, np.unique(calls.tid[calls.is_hip | issues]))
     return select(calls, on_program_thread & (calls.is_hip | issues | ~_wraps_hip(calls)))
+
+
+def ordering_calls(calls: Calls, issuing_ids: Integers) -> Calls:
+    """Without the calls that order nothing, whose time then counts as the host's. Each thread keeps one."""
+    orders = (calls.role != Role.OTHER.value) | np.isin(calls.id, issuing_ids)
+    orders[[rows[0] for _, rows in rows_by_value(calls.tid)]] = True
+    return select(calls, orders)
 
 
 def _wraps_hip(calls: Calls) -> Mask:

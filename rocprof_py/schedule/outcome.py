@@ -7,6 +7,7 @@ import numpy as np
 from rocprof_py.model.columns import UNKNOWN, Integers
 from rocprof_py.schedule.arrays import NONE, concatenate, find_rows, take
 from rocprof_py.schedule.graph import Graph
+from rocprof_py.schedule.moves import Moves, call_moves, op_moves
 from rocprof_py.schedule.placement import Placement
 from rocprof_py.schedule.records import Calls, Ops
 from rocprof_py.schedule.skew import as_stamped
@@ -20,9 +21,8 @@ class Outcome:
     process_id: int
     calls: Calls
     ops: Ops  # barriers too
-    stored_queue: Integers  # of each op; where the trace's own queues stand, the guessed ones are not stored
-    moved_calls: Integers  # rows that differ from the trace
-    moved_ops: Integers
+    call_moves: Moves
+    op_moves: Moves
     host_warp: Warp  # by tid
     span: Span
     traced_span: Span
@@ -46,27 +46,33 @@ def outcome_of(graph: Graph, times: Integers, placement: Placement) -> Outcome:
     begins = work.begin_of(work.command_of_op)
     queues = placement.queue[work.command_of_op]
     working = as_stamped(replace(work.ops, begin=times[begins], end=times[begins + 1], queue=queues))
-    ops = concatenate([working, as_stamped(_barriers(graph, times, placement, calls))])
+    barriers = as_stamped(_barriers(graph, times, placement, calls))
     traced = as_stamped(work.ops), as_stamped(work.barriers)
-    begin, end, queue = (
-        np.concatenate([getattr(part, name) for part in traced]) for name in ("begin", "end", "queue")
+    # Beside recorded queues, those that are only guessed are not stored.
+    moves = [
+        op_moves(old, new, placement.is_recorded)
+        for old, new in zip(traced, (working, barriers), strict=True)
+    ]
+    return Outcome(
+        process_id=work.process_id,
+        calls=calls,
+        ops=concatenate([working, barriers]),
+        call_moves=call_moves(work.all_calls, calls),
+        op_moves=concatenate(moves),
+        host_warp=host_warp,
+        span=_span(calls, working, barriers),
+        traced_span=_span(work.all_calls, *traced),
+        gpu_span=_span(working),
+        traced_gpu_span=_span(traced[0]),
     )
-    stored_queue = queue if placement.is_recorded else ops.queue
-    moved_ops = np.flatnonzero((ops.begin != begin) | (ops.end != end) | (stored_queue != queue))
-    moved_calls = np.flatnonzero((calls.begin != work.all_calls.begin) | (calls.end != work.all_calls.end))
-    spans = _span(calls, ops), _span(work.all_calls, *traced), _span(working), _span(traced[0])
-    return Outcome(work.process_id, calls, ops, stored_queue, moved_calls, moved_ops, host_warp, *spans)
 
 
 def _calls(graph: Graph, times: Integers, warp: Warp) -> Calls:
-    """The outermost calls are in the graph; the others stretch with them."""
+    """The calls that are not in the graph lie within or between those that are, and move with them."""
     calls = graph.work.all_calls
-    outermost = find_rows(calls.id, graph.work.host.calls.id)
-    inner = np.ones(len(calls.id), np.bool_)
-    inner[outermost] = False
-    begin, end = np.empty_like(calls.begin), np.empty_like(calls.end)
-    begin[outermost], end[outermost] = times[0::2], times[1::2]
-    begin[inner], end[inner] = warp.intervals(calls.tid[inner], calls.begin[inner], calls.end[inner])
+    begin, end = warp.intervals(calls.tid, calls.begin, calls.end)
+    in_graph = find_rows(calls.id, graph.work.host.calls.id)
+    begin[in_graph], end[in_graph] = times[0::2], times[1::2]
     return replace(calls, begin=begin, end=end)
 
 

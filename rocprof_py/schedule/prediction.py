@@ -13,14 +13,15 @@ from rocprof_py.schedule.gaps import Gap, describe_gaps
 from rocprof_py.schedule.outcome import Outcome
 from rocprof_py.schedule.records import Records
 from rocprof_py.schedule.sources import attach
-from rocprof_py.store.database import BATCH_ROWS, Database
+from rocprof_py.store.database import Database
 from rocprof_py.store.schema import open_for_writing
 from rocprof_py.store.trace import Trace
 
-_MOVE_OP = """
-    UPDATE op SET begin_ns = ?2, end_ns = ?3, queue = ?4,
-        dispatch_ns = dispatch_ns + (?2 - begin_ns), complete_ns = complete_ns + (?3 - end_ns)
-    WHERE id = ?1"""
+_MOVE_CALLS = "UPDATE api_call SET begin_ns = begin_ns + ?3, end_ns = end_ns + ?4 WHERE id BETWEEN ?1 AND ?2"
+_MOVE_OPS = """
+    UPDATE op SET begin_ns = begin_ns + ?3, end_ns = end_ns + ?4, queue = ?5,
+        dispatch_ns = dispatch_ns + ?3, complete_ns = complete_ns + ?4
+    WHERE id BETWEEN ?1 AND ?2"""
 _MOVE_COUNTER_READS = """
     UPDATE counter_value SET (read_begin_ns, read_end_ns) = (
         SELECT read_begin_ns + (new.begin_ns - old.begin_ns), read_end_ns + (new.end_ns - old.end_ns)
@@ -55,30 +56,24 @@ def write_prediction(
         for outcome in outcomes:
             _move_graph(database, outcome)
             _move_the_rest(database, records, outcome)
-        if any(len(outcome.moved_ops) for outcome in outcomes):
+        if any(len(outcome.op_moves) for outcome in outcomes):
             database.execute_script(_MOVE_COUNTER_READS)
         _mark_as_predicted(database, trace.meta, description, gaps)
         database.execute("COMMIT")
 
 
-def _update(database: Database, sql: str, rows: Integers, *columns: Integers) -> None:
-    for start in range(0, len(rows), BATCH_ROWS):
-        batch = [to_arrow(column[rows[start : start + BATCH_ROWS]]) for column in columns]
-        database.execute_many(sql, pa.Table.from_arrays(batch, [""] * len(batch)))
-
-
-def _move(table: str) -> str:
-    return f"UPDATE {table} SET begin_ns = ?2, end_ns = ?3 WHERE rowid = ?1"
+def _update(database: Database, sql: str, *columns: Integers) -> None:
+    database.execute_many(sql, pa.Table.from_arrays(list(map(to_arrow, columns)), [""] * len(columns)))
 
 
 def _move_graph(database: Database, outcome: Outcome) -> None:
-    calls, ops = outcome.calls, outcome.ops
-    _update(database, _move("api_call"), outcome.moved_calls, calls.id, calls.begin, calls.end)
-    _update(database, _MOVE_OP, outcome.moved_ops, ops.id, ops.begin, ops.end, outcome.stored_queue)
+    calls, ops = outcome.call_moves, outcome.op_moves
+    _update(database, _MOVE_CALLS, calls.first_id, calls.last_id, calls.begin_by, calls.end_by)
+    _update(database, _MOVE_OPS, ops.first_id, ops.last_id, ops.begin_by, ops.end_by, ops.queue)
 
 
 def _move_the_rest(database: Database, records: Records, outcome: Outcome) -> None:
-    if not len(outcome.moved_calls):
+    if not len(outcome.call_moves):
         return
     for table, (begins_on, ends_on) in _CARRIED.items():
         names = f"rowid AS id, {begins_on} AS begins_on, {ends_on} AS ends_on, begin_ns, end_ns"
@@ -88,7 +83,8 @@ def _move_the_rest(database: Database, records: Records, outcome: Outcome) -> No
         in_order = (rows["begin_ns"] != UNKNOWN) & (rows["end_ns"] >= rows["begin_ns"])
         end = np.where(in_order, np.maximum(begin, end), end)
         moved = np.flatnonzero((begin != rows["begin_ns"]) | (end != rows["end_ns"]))
-        _update(database, _move(table), moved, rows["id"], begin, end)
+        sql = f"UPDATE {table} SET begin_ns = ?2, end_ns = ?3 WHERE rowid = ?1"
+        _update(database, sql, rows["id"][moved], begin[moved], end[moved])
 
 
 def _mark_as_predicted(

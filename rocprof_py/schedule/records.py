@@ -123,7 +123,7 @@ class Records:
             api_id, direction_id = {self._string_id("DtoD")} AS on_device,
             {self._string_id("pageable")} IN (src_type_id, dst_type_id) AS pageable"""
         columns = self.read("op", names, process_id)
-        return Ops(**columns, skew=np.zeros(len(columns["id"]), np.int8))
+        return Ops(**columns, skew=np.broadcast_to(np.int64(0), len(columns["id"])))
 
     @staticmethod
     def _string_id(word: str) -> str:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rocprof_py.model.columns import Integers
-from rocprof_py.schedule.arrays import NONE, concatenate, select
+from rocprof_py.schedule.arrays import NONE, concatenate, select, split
 from rocprof_py.schedule.engine import Edges, Reason, make_edges
 from rocprof_py.schedule.graph import Graph
 from rocprof_py.schedule.placement import Placement
@@ -13,8 +13,8 @@ DISPATCH_NS = 10_000
 
 
 def edges_on_other_queues(graph: Graph, placement: Placement) -> Edges:
-    is_of_queue = graph.edges.reason == Reason.QUEUE
-    parts = [select(graph.edges, ~is_of_queue), _unseen_launches(graph, select(graph.edges, is_of_queue))]
+    fixed, traced = split(graph.edges, np.count_nonzero(graph.edges.reason != Reason.QUEUE))
+    parts = [fixed, _unseen_launches(graph, traced)]
     for edges in graph.rules.queue_edges(placement, graph.placement):
         edges.lag = edges.lag - _delay_served(graph, edges)
         parts.append(edges)

@@ -4,6 +4,8 @@ import numpy as np
 
 from rocprof_py.model.columns import Integers, rows_by_value
 
+_BATCH_ROWS = 1 << 16
+
 
 class Warp:
     """Maps recorded times to predicted ones, lane by lane, and keeps their order.
@@ -24,9 +26,11 @@ class Warp:
         result = times.copy()
         if self._lanes:
             fullest = max(self._lanes.values(), key=lambda known: len(known[0]))
-            for key, rows in rows_by_value(lane):
-                rows = rows[times[rows] > 0]
-                result[rows] = _interpolate(*self._lanes.get(key, fullest), times[rows])
+            for start in range(0, len(times), _BATCH_ROWS):
+                batch = result[start : start + _BATCH_ROWS]
+                for key, rows in rows_by_value(lane[start : start + _BATCH_ROWS]):
+                    rows = rows[batch[rows] > 0]
+                    batch[rows] = _interpolate(*self._lanes.get(key, fullest), batch[rows])
         return result
 
     def intervals(self, lane: Integers, begin: Integers, end: Integers) -> tuple[Integers, Integers]:
@@ -41,5 +45,4 @@ def _interpolate(recorded: Integers, predicted: Integers, times: Integers) -> In
     stretched = old_span != new_span
     stretched &= old_span > 0
     offset[stretched] = offset[stretched] * (new_span[stretched] / old_span[stretched])
-    moved: Integers = predicted[left] + offset
-    return moved
+    return predicted[left] + offset

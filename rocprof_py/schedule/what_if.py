@@ -55,18 +55,18 @@ def _match(names: list[tuple[int, int, str, int]], pattern: re.Pattern[str], fac
 
 
 def predict(graph: Graph, queues: int | None, speedups: list[Speedup]) -> tuple[Integers, Placement]:
-    """The time of every point after the changes, and where the commands then are."""
+    """The time of every point after the changes, and where the commands then are. The graph gets the new edges."""
     as_traced = graph.replay().times
     if queues is None and not speedups:
         return as_traced, graph.placement
     del as_traced
-    edges, placement = graph.edges, graph.placement
+    placement = graph.placement
     if queues is not None and not _was_run_with(graph, queues):
         placement = place_by_rule(graph.work, queues)
         if not _shares_alike(placement, graph.placement):
-            edges = edges_on_other_queues(graph, placement)
-    times = simulate(edges, _delays_after(graph, speedups)).times
-    if broken := count_broken(edges, times):
+            graph.edges = edges_on_other_queues(graph, placement)
+    times = simulate(graph.edges, _delays_after(graph, speedups)).times
+    if broken := count_broken(graph.edges, times):
         raise CheckFailed(f"the schedule breaks {broken:,} dependencies; please report this trace")
     return times, placement
 
@@ -92,7 +92,7 @@ def _shares_alike(one: Placement, other: Placement) -> bool:
 
 def _delays_after(graph: Graph, speedups: list[Speedup]) -> Integers:
     """An op's duration is the delay of its end. The first speedup that matches an op counts."""
-    ops, delays = graph.work.ops, graph.delays.copy()
+    ops, delays = graph.work.ops, graph.delays.copy() if speedups else graph.delays
     for speedup in reversed(speedups):
         matches = np.isin(ops.name_id, speedup.name_ids) & (
             (ops.kind == OpKind.KERNEL) == speedup.is_of_kernels

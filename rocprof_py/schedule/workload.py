@@ -5,11 +5,11 @@ from functools import cached_property
 import numpy as np
 
 from rocprof_py.model.batches import OpKind
-from rocprof_py.model.columns import Integers, Mask
+from rocprof_py.model.columns import UNKNOWN, Integers, Mask
 from rocprof_py.schedule.arrays import NONE, Lanes, select
 from rocprof_py.schedule.commands import list_commands
 from rocprof_py.schedule.devices import Devices
-from rocprof_py.schedule.host import Host, program_calls
+from rocprof_py.schedule.host import Host, ordering_calls, program_calls
 from rocprof_py.schedule.records import Process
 from rocprof_py.schedule.skew import on_host_clock
 from rocprof_py.schedule.streams import find_streams
@@ -19,13 +19,15 @@ from rocprof_py.store.database import Database
 class Workload:
     """Each call and then each command has two points: an even one for its begin, the next for its end."""
 
-    def __init__(self, database: Database, process: Process) -> None:
+    def __init__(self, database: Database, process: Process, every_call: bool) -> None:
         self.process_id, self.unusable = process.id, process.unusable
         ops = on_host_clock(process.ops, process.calls)
         is_barrier = ops.kind == OpKind.BARRIER
         self.ops, self.barriers = select(ops, ~is_barrier), select(ops, is_barrier)
         self.all_calls = process.calls
-        self.host = Host(program_calls(process.calls, self.ops.api_id))
+        issuing_ids = self.ops.api_id[self.ops.api_id != UNKNOWN]
+        calls = program_calls(process.calls, issuing_ids)
+        self.host = Host(calls if every_call else ordering_calls(calls, issuing_ids))
         call_of_op = self.host.outermost(self.ops.api_id)
         self.devices = Devices(database, self.host, self.ops, call_of_op)
         self.commands = list_commands(self.host, self.ops, call_of_op, self.devices)
@@ -48,6 +50,14 @@ class Workload:
     def recorded_times(self) -> Integers:
         both = self.host.calls, self.commands
         return np.concatenate([np.column_stack([rows.begin, rows.end]).ravel() for rows in both])
+
+    def count_missed(self, times: Integers) -> int:
+        """How many begins and ends of calls and ops differ from the recorded ones."""
+        calls, ops = 2 * np.arange(len(self.host)), self.begin_of(self.command_of_op)
+        pairs = (calls, self.host.calls), (ops, self.ops)
+        return sum(
+            int((times[at] != rows.begin).sum() + (times[at + 1] != rows.end).sum()) for at, rows in pairs
+        )
 
     def recorded_points(self) -> Mask:
         """Which points are of calls and ops, not of marks."""

@@ -133,7 +133,8 @@ EXPORT Status schedule_calibrate(const Edges* edges, const uint8_t* presumed, in
   return guarded([&] {
     const Order order(*edges);
     const std::vector<int64_t> deadlines = find_deadlines(order, times, presumed);
-    std::vector<int64_t> ready(edges->point_count, 0);
+    int64_t* const ready = delays;  // until a point's turn comes, its slot holds when its edges let it go
+    std::fill_n(ready, edges->point_count, 0);
     for (int32_t point : order.points()) {
       if (times[point] == kUnknownTime) times[point] = ready[point];
       delays[point] = subtract(times[point], ready[point]);
