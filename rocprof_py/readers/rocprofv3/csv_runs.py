@@ -61,16 +61,23 @@ def _sets(files: Sequence[CsvFile]) -> dict[Path, list[CsvFile]]:
             sets.setdefault(folder, []).extend(found)
         else:
             sets.update({file.source.path: [file] for file in found})
+    for folder in sets.keys() & {label.parent for label in sets}:
+        found = sets.pop(folder)
+        sets[_listing(folder, "", found)] = found
     return sets
 
 
 def _label(folder: Path, prefix: str, files: Sequence[CsvFile], begins_another: bool) -> Path:
     if not prefix:
         return folder
-    if len(files) == 1:
-        return files[0].source.path
+    return (
+        _listing(folder, prefix, files) if begins_another or len(files) == 1 else folder / f"{prefix}_*.csv"
+    )
+
+
+def _listing(folder: Path, prefix: str, files: Sequence[CsvFile]) -> Path:
     endings = ",".join(file.source.path.name.removeprefix(prefix) for file in files)
-    return folder / (f"{prefix}{{{endings}}}" if begins_another else f"{prefix}_*.csv")
+    return folder / (f"{prefix}{{{endings}}}" if len(files) > 1 else prefix + endings)
 
 
 def _kinds(files: Iterable[CsvFile]) -> set[Kind]:
