@@ -4,7 +4,7 @@ import argparse
 import math
 import sys
 
-from rocprof_py.cli.common import open_trace
+from rocprof_py.cli.common import open_trace, say
 from rocprof_py.cli.table_options import add_style_options, add_top_option, row_limit
 
 _KINDS = {"kernels": "kernel", "copies": "copy", "calls": "call"}
@@ -43,5 +43,5 @@ def run(arguments: argparse.Namespace) -> int:
     print_table(comparison.table(), arguments.style, limit=row_limit(arguments))
     sys.stdout.flush()
     if arguments.fail_above is not None:
-        comparison.require_no_regression(arguments.fail_above)
+        say(comparison.require_no_regression(arguments.fail_above))
     return 0

@@ -14,7 +14,7 @@ from rocprof_py.reports import units
 from rocprof_py.reports.call_kinds import COPIES, LAUNCHES, MEMSETS, CallKind
 from rocprof_py.reports.faults import Fault, read_faults
 from rocprof_py.reports.missing import calls_without_work, dispatch_holes, pauses
-from rocprof_py.reports.notices import notices, read_meta
+from rocprof_py.reports.notices import has_counters, notices, read_meta
 from rocprof_py.reports.process_trace import ProcessTrace, read_process_traces
 from rocprof_py.reports.records import Records
 from rocprof_py.reports.table import Table
@@ -116,7 +116,7 @@ def _skipped(database: Database, traces: list[ProcessTrace]) -> dict[str, str]:
         reasons[DISPATCH_IDS] = "the trace has no dispatch ids"
     if all(trace.process.rank is None for trace in traces):
         reasons[RANKS] = "the trace has no ranks"
-    if not database.scalar("SELECT 1 FROM counter_value LIMIT 1"):
+    if not has_counters(database):
         reasons[COUNTERS] = "the trace has no counters"
     return reasons
 
@@ -147,7 +147,7 @@ def _lacking(*kinds: CallKind) -> Callable[[ProcessTrace], Cases]:
 
 
 def _holes(trace: ProcessTrace) -> Cases:
-    holes = dispatch_holes(trace)
+    holes = dispatch_holes(trace.all_ops)
     if not len(holes.before):
         return Cases(0, "")
     return Cases(

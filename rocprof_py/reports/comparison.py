@@ -36,6 +36,8 @@ _CLOCK_STEP_NS = 40
 _NEGLIGIBLE = 0.1
 # Copies and calls move with the load on the host, so they must also add this share of the run.
 _LEAST_SHARE_OF_RUN = 0.02
+# Between two runs of one program, load alone slows even the quicker calls by up to this much.
+_LOAD_FACTOR = 1.75
 # These last as long as the work that they wait for, which is judged by itself.
 _WAITING = (*BLOCKING, CallKind.POLL)
 _COLUMNS = (
@@ -110,7 +112,12 @@ class Pair:
 
     @property
     def speaks_for_itself(self) -> bool:
-        return self.kind != CALL or call_kind(self.name) not in (*_WAITING, *NOT_HIP)
+        """False for a call whose time follows from other work, or from the load on the host."""
+        if self.kind != CALL or not (len(self.a) and len(self.b)):
+            return self.kind != CALL
+        more_calls = len(self.b) > (1 + _NEGLIGIBLE) * len(self.a)
+        beyond_load = np.percentile(self.b, 25) > _LOAD_FACTOR * np.percentile(self.a, 25)
+        return call_kind(self.name) not in (*_WAITING, *NOT_HIP) and bool(more_calls or beyond_load)
 
 
 class Change(NamedTuple):
@@ -141,13 +148,15 @@ class Comparison:
         records = [change.record() for change in self.changes]
         return Table.from_records("Time in B against A", _COLUMNS, records, notes=self.notes)
 
-    def regressions(self, above_pct: float) -> list[Change]:
+    def slower(self, above_pct: float) -> list[Change]:
         """What is slower by more than `above_pct`, and by more than its noise."""
-        slower = (change for change in self.changes if change.decisive and change.verdict == "slower")
+        slower = (change for change in self.changes if change.verdict == "slower")
         return [change for change in slower if change.percent is not None and change.percent > above_pct]
 
-    def require_no_regression(self, above_pct: float) -> None:
-        if regressions := self.regressions(above_pct):
+    def require_no_regression(self, above_pct: float) -> str:
+        """Raise CheckFailed, or say what passed."""
+        slower = self.slower(above_pct)
+        if regressions := [change for change in slower if change.decisive]:
             named = [f"{shorten(change.name, 60)} +{change.percent:.1f}%" for change in regressions[:3]]
             more = ", ..." if len(regressions) > len(named) else ""
             raise CheckFailed(
@@ -158,6 +167,11 @@ class Comparison:
             raise InputError(
                 "the traces have nothing in common, so nothing was checked; compare runs of one program"
             )
+        passed = f"no regression above {above_pct:g}%"
+        if not slower:
+            return passed
+        excused = counted(len(slower), "slower call or copy", "slower calls or copies")
+        return f"{passed}; waiting or load on the host can explain {excused}"
 
 
 def compare(a: Database, b: Database, kinds: Sequence[str] = KINDS) -> Comparison:
@@ -168,7 +182,9 @@ def compare(a: Database, b: Database, kinds: Sequence[str] = KINDS) -> Compariso
     ]
     least_ns = _LEAST_SHARE_OF_RUN * span_ns
     changes = [_change(pair, least_ns) for pair in pairs]
-    changes.sort(key=lambda change: (not change.estimate.is_real, -abs(change.estimate.growth_ns), change.name))
+    changes.sort(
+        key=lambda change: (not change.estimate.is_real, -abs(change.estimate.growth_ns), change.name)
+    )
     notes = [f"{side}: {notice}" for side, database in (("A", a), ("B", b)) for notice in notices(database)]
     if not any(len(pair.a) and len(pair.b) for pair in pairs):
         notes.append("The two traces have no timed kernel, copy or call in common.")
@@ -200,7 +216,7 @@ def _totals(pairs: list[Pair], least_ns: float) -> Iterator[Change]:
         members = [pair for pair in pairs if pair.kind == kind]
         if len(members) < 2:
             continue
-        growth, noise, base = zip(*(pair.estimate for pair in members), strict=True)
+        growth, noise, base, _ = zip(*(pair.estimate for pair in members), strict=True)
         estimate = Estimate(sum(growth), math.hypot(*noise), sum(base))
         figures = _figures(*(np.concatenate([getattr(pair, side) for pair in members]) for side in "ab"))
         decisive = kind == KERNEL or estimate.growth_ns >= least_ns

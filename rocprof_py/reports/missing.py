@@ -9,7 +9,7 @@ import numpy as np
 from rocprof_py.model.batches import OpKind
 from rocprof_py.model.columns import FOREVER, UNKNOWN, Integers, Mask, rows_by_value
 from rocprof_py.reports.call_kinds import NOT_HIP, WORK, CallKind
-from rocprof_py.reports.intervals import Intervals
+from rocprof_py.reports.intervals import Intervals, count_between
 from rocprof_py.reports.process_trace import ProcessTrace
 from rocprof_py.reports.records import Calls, Ops
 
@@ -19,22 +19,23 @@ _PAUSE_OVER_USUAL_STEP = 10
 
 
 class DispatchHoles(NamedTuple):
-    """The kernels on either side of each hole in the dispatch ids."""
+    """The kernels on either side of each hole in the dispatch ids, and how many are missing from it."""
 
     before: Ops
     after: Ops
-
-    @property
-    def sizes(self) -> Integers:
-        return self.after.dispatch_index - self.before.dispatch_index - 1
+    sizes: Integers
 
 
-def dispatch_holes(trace: ProcessTrace) -> DispatchHoles:
-    ops = trace.all_ops
+def dispatch_holes(ops: Ops) -> DispatchHoles:
+    """A kernel that has no id fills a hole at its time. `ops` are in order of begin."""
     rows = np.flatnonzero(ops.dispatch_index != UNKNOWN)
     rows = rows[np.argsort(ops.dispatch_index[rows], kind="stable")]
     holes = np.flatnonzero(np.diff(ops.dispatch_index[rows]) > 1)
-    return DispatchHoles(ops[rows[holes]], ops[rows[holes + 1]])
+    before, after = ops[rows[holes]], ops[rows[holes + 1]]
+    without_id = ops.begin_ns[(ops.kind == OpKind.KERNEL) & (ops.dispatch_index == UNKNOWN)]
+    sizes = after.dispatch_index - before.dispatch_index - 1
+    sizes -= count_between(without_id, before.begin_ns, after.begin_ns)
+    return DispatchHoles(before[sizes > 0], after[sizes > 0], sizes[sizes > 0])
 
 
 def calls_without_work(trace: ProcessTrace) -> Calls:
@@ -83,11 +84,8 @@ def _surely_finished(trace: ProcessTrace, issued: Integers, streams: Integers) -
 
 def _across_dispatch_holes(trace: ProcessTrace) -> Intervals:
     """A kernel without times leaves a hole too."""
-    ops = trace.ops
-    rows = np.flatnonzero((ops.kind == OpKind.KERNEL) & (ops.dispatch_index != UNKNOWN))
-    rows = rows[np.argsort(ops.dispatch_index[rows], kind="stable")]
-    holes = np.flatnonzero(np.diff(ops.dispatch_index[rows]) > 1)
-    return Intervals.union_of(ops.begin_ns[rows[holes]], ops.end_ns[rows[holes + 1]])
+    holes = dispatch_holes(trace.ops)
+    return Intervals.union_of(holes.before.begin_ns, holes.after.end_ns)
 
 
 def pauses(trace: ProcessTrace) -> Intervals:

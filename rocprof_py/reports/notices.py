@@ -12,6 +12,10 @@ def read_meta(database: Database) -> dict[str, str]:
     return {key: value or "" for key, value in database.rows("SELECT key, value FROM meta")}
 
 
+def has_counters(database: Database) -> bool:
+    return bool(database.scalar("SELECT 1 FROM counter_value LIMIT 1"))
+
+
 def ran_one_kernel_at_a_time(database: Database) -> bool:
     """Whether the profiler held kernels back to count them one by one."""
     return database.scalar("SELECT mode FROM counters LIMIT 1") == "serial"

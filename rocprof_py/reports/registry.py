@@ -35,7 +35,7 @@ REPORTS: dict[str, Report] = {
     "gaps": Report("gap_list:gaps", "the longest idle periods, their class and what the host was doing"),
     # Reports on counters and schedules.
     "critical-path": Report("critical_path:critical_path_report", "what decides when the run ends"),
-    "counters": Report("counters:counter_report", "bytes moved, bandwidth and L2 hits: is a kernel memory-bound?"),
+    "counters": Report("counters:counter_report", "bytes, bandwidth, L2 hits: is a kernel memory-bound?"),
     # Reports across ranks.
     "ranks": Report("ranks:ranks", "compute, imbalance and communication by rank", needs_trace=True),
     "stragglers": Report("ranks:stragglers", "which ranks keep the others waiting", needs_trace=True),

@@ -13,7 +13,7 @@ from rocprof_py.counters.sharing import sharing_notes
 from rocprof_py.model.batches import OpKind
 from rocprof_py.reports import units
 from rocprof_py.reports.faults import read_faults
-from rocprof_py.reports.notices import notices
+from rocprof_py.reports.notices import has_counters, notices
 from rocprof_py.reports.printing import line_width, print_notes, shorten, write_line
 from rocprof_py.reports.records import Strings
 from rocprof_py.reports.totals import Total, totals_of
@@ -38,24 +38,23 @@ def print_summary(
 ) -> None:
     """Print the top kernels, copies and calls, the warnings and the next commands to try, to stderr."""
     out = out or sys.stderr
-    sections = [section for section in _sections(database) if section[1]]
-    for heading, totals in sections:
+    sections = [section for section in _sections(database) if section[1]] or list(_markers(database))
+    for heading, lines in sections:
         write_line(heading, out)
-        for total in sorted(totals, key=lambda total: (-(total.time_ns or 0), -total.times, total.name))[
-            :_TOP
-        ]:
-            time = "-" if total.time_ns is None else units.duration(total.time_ns)
-            figures = f"{time:>10} {total.times:>9,} x  "
+        lines.sort(key=lambda line: (-(line.time_ns or 0), -line.times, line.name))
+        for line in lines[:_TOP]:
+            time = "-" if line.time_ns is None else units.duration(line.time_ns)
+            figures = f"{time:>10} {line.times:>9,} x  "
             width = max(min(line_width(out), _WIDEST) - len(figures), 20)
-            write_line(figures + shorten(printable(total.name), width), out)
+            write_line(figures + shorten(printable(line.name), width), out)
     if not sections:
         write_line("No calls, kernels or copies were recorded.", out)
     print_notes(sharing_notes(database), out)
     print_notes([*notices(database), *_warnings(database), *_oversized(database, outputs), *extra_notes], out)
     if outputs:
         write_line(printable(_wrote(outputs)), out)
-    for line in _next_commands(database.path) if sections else ():
-        write_line(printable(line), out)
+    for command in _next_commands(database) if sections else ():
+        write_line(printable(command), out)
 
 
 def _sections(database: Database) -> Iterator[tuple[str, list[_Line]]]:
@@ -65,9 +64,8 @@ def _sections(database: Database) -> Iterator[tuple[str, list[_Line]]]:
         if kind == OpKind.KERNEL:
             ops[True, strings.text(name_id)] += total
         elif kind != OpKind.BARRIER:
-            ops[False, "memset" if kind == OpKind.MEMSET else strings.texts([direction])[0] or "copy"] += (
-                total
-            )
+            label = "memset" if kind == OpKind.MEMSET else strings.texts([direction])[0] or "copy"
+            ops[False, label] += total
     kernels, copies = [], []
     for (is_kernel, name), total in ops.items():
         if is_kernel:
@@ -83,6 +81,16 @@ def _sections(database: Database) -> Iterator[tuple[str, list[_Line]]]:
     # The other domains run inside HIP's calls, and would count the same time again.
     for domain in ["hip"] if "hip" in calls else calls:
         yield _heading(calls[domain], f"{printable(domain).upper()} call"), calls[domain]
+
+
+def _markers(database: Database) -> Iterator[tuple[str, list[_Line]]]:
+    """For a trace that holds nothing else."""
+    rows = database.rows("SELECT coalesce(name, ''), count(*), sum(duration_ns) FROM markers GROUP BY 1")
+    if rows:
+        yield (
+            f"Only {counted(sum(row[1] for row in rows), 'range or mark', 'ranges and marks')}",
+            [_Line(*row) for row in rows],
+        )
 
 
 def _heading(totals: Sequence[_Line], noun: str, plural: str | None = None) -> str:
@@ -115,7 +123,11 @@ def _wrote(outputs: Sequence[Path]) -> str:
     return f"Wrote {', '.join(names)}"
 
 
-def _next_commands(path: Path) -> Iterator[str]:
-    name = shlex.quote(str(path))
-    yield f"Next: rocprof-py open {name}      # the timeline"
-    yield f"      rocprof-py analyze {name}   # what to change"
+def _next_commands(database: Database) -> Iterator[str]:
+    name = shlex.quote(str(database.path))
+    commands = {f"open {name}": "the timeline", f"analyze {name}": "what to change"}
+    if has_counters(database):
+        commands[f"stats {name} --report counters"] = "the counters of each kernel"
+    width = max(map(len, commands))
+    for number, (words, purpose) in enumerate(commands.items()):
+        yield f"{'' if number else 'Next:':<6}rocprof-py {words:<{width}}   # {purpose}"

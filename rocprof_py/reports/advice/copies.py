@@ -29,11 +29,6 @@ def _calls_of(activity: Activity, ops: Ops) -> Calls:
 
 
 def _pageable(activity: Activity, ops: Ops) -> Mask:
-    """A trace that began after the allocations cannot tell pageable memory from pinned."""
-    if not activity.database.scalar(
-        "SELECT 1 FROM allocation WHERE process_id = ? LIMIT 1", (activity.process.id,)
-    ):
-        return np.zeros(len(ops), np.bool_)
     matches = activity.strings.matches
     return matches(ops.src_type_id, "pageable") | matches(ops.dst_type_id, "pageable")
 
@@ -99,8 +94,8 @@ def blocking_copies(activity: Activity) -> Iterator[Finding]:
             "Blocking copies of small results drain the GPU's queue",
             Stake.of_calls(activity, calls),
             _blocking_evidence(activity, calls, ops) + " Each is in effect a synchronise call.",
-            "Fetch such values less often, or with hipMemcpyAsync into pinned memory, to be read a step later. "
-            "In PyTorch, .item(), .cpu() and .tolist() make these copies.",
+            "Fetch such values less often, or with hipMemcpyAsync into pinned memory, to be read a step "
+            "later. In PyTorch, .item(), .cpu() and .tolist() make these copies.",
         )
         return
     pin_first = " Pin the host buffers first, with hipHostMalloc." if _pageable(activity, ops).any() else ""

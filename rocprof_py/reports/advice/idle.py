@@ -43,8 +43,8 @@ _APPLICATION = Cause(
 _COPYING = Cause(
     (*COPIES, *MEMSETS),
     "preparing or finishing a copy",
-    "Queue kernels ahead of the copy, so that the GPU has work meanwhile. A copy call returns soonest when it "
-    "is asynchronous and its host memory is pinned.",
+    "Queue kernels ahead of the copy, so that the GPU has work meanwhile. A copy call returns soonest when "
+    "it is asynchronous and its host memory is pinned.",
 )
 _ALLOCATING = Cause(
     (CallKind.ALLOCATE, CallKind.FREE, CallKind.PIN, CallKind.UNPIN),

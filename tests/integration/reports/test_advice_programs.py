@@ -1,7 +1,5 @@
 """Each rule on a HIP program that has the habit, and on the same program with the advice followed."""
 
-import json
-
 import pytest
 
 RULES = (
@@ -21,13 +19,13 @@ RULES = (
 
 
 @pytest.fixture
-def findings(cli, profile):
+def findings(cli, profile, report_rows):
     """With the minor ones, since shares of the run depend on how busy this machine is."""
 
-    def of(runtime, scenario, variant, *options):
-        run = profile(runtime, "--virtual-gpus", 2, *options, runtime.program("advice"), scenario, variant)
+    def of(runtime, scenario, variant):
+        run = profile(runtime, "--virtual-gpus", 2, runtime.program("advice"), scenario, variant)
         assert cli("check", run.database).status == 0
-        return json.loads(cli("analyze", run.database, "--all", "--json").out)
+        return report_rows("analyze", run.database, "--all")
 
     return of
 
