@@ -1,13 +1,16 @@
 """The options of `run` that ask for hardware counters."""
 
 import argparse
+import itertools
+import os
+import re
+import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rocprof_py.cli import counters
 from rocprof_py.cli.common import say, warn
 from rocprof_py.errors import UsageError
-from rocprof_py.text import printable
 
 if TYPE_CHECKING:
     from rocprof_py.counters.plan import CounterPlan, Mode
@@ -56,14 +59,27 @@ def _seconds(text: str) -> float:
     raise argparse.ArgumentTypeError(f"{text!r} is not a positive number of seconds")
 
 
+def _refuse_counters_as_app(arguments: argparse.Namespace) -> None:
+    """rocprofv3 takes a list with spaces, whose second name would be our app."""
+
+    def is_counter(word: str) -> bool:
+        looks_so = re.fullmatch(r"[A-Z][\w\[\]:=,]*", word)
+        return bool(looks_so) and not shutil.which(word) and not os.path.exists(word)
+
+    if arguments.pmc and (strays := list(itertools.takewhile(is_counter, arguments.app))):
+        names = ",".join(name.strip(",") for name in [arguments.pmc[-1], *strays])
+        raise UsageError(f"{strays[0]} is not a program; list counters without spaces: --pmc {names}")
+
+
 def answer_without_running(arguments: argparse.Namespace) -> bool:
     """Print what --list-basic, --list-derived or --dry-run ask for. False if the app is to be run."""
+    _refuse_counters_as_app(arguments)
     if arguments.list_kinds:
         counters.run(arguments)
     elif arguments.dry_run:
         from rocprof_py.counters.listing import plan_lines
 
-        print("\n".join(map(printable, plan_lines(plan_from_arguments(arguments)))))
+        counters.print_lines(plan_lines(plan_from_arguments(arguments)))
     return bool(arguments.list_kinds or arguments.dry_run)
 
 
@@ -76,6 +92,8 @@ def plan_from_arguments(arguments: argparse.Namespace) -> "CounterPlan":
     named = bool(request.wanted)
     if arguments.counter_mode and not named:
         request.add(" ".join(DEFAULT_COUNTERS))
+    if arguments.input and not (request.wanted or request.traced_functions):
+        request.warnings.append(f"{arguments.input} names no counter, so the app is only traced")
     if arguments.kernel is not None:
         if not request.wanted:
             raise UsageError("--kernel chooses the kernels that get counters; add --pmc or --concurrent")

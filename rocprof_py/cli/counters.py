@@ -2,6 +2,7 @@
 
 import argparse
 import re
+import sys
 from pathlib import Path
 
 from rocprof_py.cli.table_options import add_style_options
@@ -51,6 +52,13 @@ def chosen_architectures(arguments: argparse.Namespace) -> list[str]:
     return [architecture]
 
 
+def print_lines(lines: list[str]) -> None:
+    from rocprof_py.reports.printing import write_line
+
+    for line in lines:
+        write_line(printable(line), sys.stdout)
+
+
 def run(arguments: argparse.Namespace) -> int:
     from rocprof_py.cli.common import say
     from rocprof_py.counters import listing
@@ -59,7 +67,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     files = arguments.definitions
     definitions = Definitions(tuple(map(read_definition_file, files))) if files else load_definitions()
-    architectures = chosen_architectures(arguments) or definitions.architectures or ["global"]
+    architectures = chosen_architectures(arguments) or definitions.architectures or definitions.scopes
     kinds = set(arguments.list_kinds or ())
     kind = kinds.pop() if len(kinds) == 1 else None
     records = listing.definition_records(
@@ -68,7 +76,9 @@ def run(arguments: argparse.Namespace) -> int:
     if (style := getattr(arguments, "style", "text")) != "text":
         print_table(listing.definition_table(records), style)
         return 0
-    print("\n".join(map(printable, listing.definition_lines(records))))
+    print_lines(listing.definition_lines(records))
+    if len(architectures) > 1:
+        say(f"listed {', '.join(architectures)}; --arch chooses one")
     if arguments.arch and not files and architectures[0] not in definitions.architectures:
         known = ", ".join(definitions.architectures)
         say(f"{architectures[0]} has no definitions of its own, unlike {known}; add them with -m")

@@ -37,10 +37,13 @@ class Definitions:
         return Catalog(architecture, (found for layer in self.layers for found in _for(layer, architecture)))
 
     @property
+    def scopes(self) -> list[str]:
+        return sorted({scope for layer in self.layers for scope in layer})
+
+    @property
     def architectures(self) -> list[str]:
         """Those with definitions of their own."""
-        scopes = {scope for layer in self.layers for scope in layer}
-        return sorted(scope for scope in scopes if family_of(scope) != scope)
+        return [scope for scope in self.scopes if family_of(scope) != scope]
 
 
 def _for(scopes: Scopes, architecture: str) -> list[Definition]:

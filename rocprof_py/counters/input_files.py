@@ -8,7 +8,7 @@ from typing import Any
 from rocprof_py.counters.definitions import nearest_names
 from rocprof_py.counters.markup import read_elements
 from rocprof_py.counters.request import DispatchFilter, Request, split_list
-from rocprof_py.counters.user_files import parse_document, read_text
+from rocprof_py.counters.user_files import parse_document, read_text, without_comment_lines
 from rocprof_py.errors import InputError
 
 _FILTER_KEYWORDS = ("range", "gpu", "kernel")
@@ -21,10 +21,10 @@ _MAX_LIST_ITEMS = 100_000
 def read_input_file(path: Path) -> Request:
     """The request in a file, whose kind is told from its content."""
     text = read_text(path)
-    content = re.sub(r"(?m)^\s*(#|//).*$", "", text).lstrip()
+    content = without_comment_lines(text).lstrip()
     if content.startswith("<"):
         return _read_xml(path)
-    is_yaml = re.search(r"(?im)^\s*jobs\s*:", content) or path.suffix.lower() in (".yaml", ".yml")
+    is_yaml = re.search(r"(?im)^[ \t]*jobs\s*:", content) or path.suffix.lower() in (".yaml", ".yml")
     if content.startswith(("{", "[")) or is_yaml:
         return _read_jobs(parse_document(text, path), path)
     return _read_lines(text, path)
@@ -38,7 +38,7 @@ def _unknown(word: str, known: tuple[str, ...], place: object) -> str:
 
 def _read_lines(text: str, path: Path) -> Request:
     request, lists, filters = Request(), [], {}
-    for number, line in enumerate(text.split("\n"), start=1):
+    for number, line in enumerate(without_comment_lines(text).split("\n"), start=1):
         keyword, colon, values = line.partition("#")[0].partition(":")
         keyword = keyword.strip().lower()
         if keyword == "pmc":
@@ -51,7 +51,9 @@ def _read_lines(text: str, path: Path) -> Request:
             known = ("pmc", *_FILTER_KEYWORDS, *_TRACE_KEYWORDS)
             request.warnings.append(_unknown(keyword, known, f"{path}, line {number}"))
     if request.warnings and not (lists or filters or request.traced_functions):
-        raise InputError(f"{request.warnings[0]} Nothing is left; write a line such as 'pmc: SQ_WAVES'")
+        raise InputError(
+            f"{path} asks for nothing; write a line such as 'pmc: SQ_WAVES' ({request.warnings[0]})"
+        )
     request.dispatches = _rocprof_filter(filters, path)
     request.add(" ".join(lists))
     return request

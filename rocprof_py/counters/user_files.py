@@ -15,6 +15,7 @@ _MAX_BYTES = 16 << 20
 _YAML_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 # What word processors and web pages put in the place of plain quotes and spaces.
 _PLAIN_CHARACTERS = str.maketrans({"\u201c": '"', "\u201d": '"', "\xa0": " ", "\ufeff": "", "\u200b": ""})
+_CODE_FENCE = re.compile(r"(?m)^```\w* *$")
 
 
 def read_text(path: Path) -> str:
@@ -30,7 +31,8 @@ def read_text(path: Path) -> str:
     text = _decode(data)
     if "\0" in text:
         raise InputError(f"{path} is not a text file; check the name")
-    return re.sub(r"\r+\n?", "\n", text.rstrip("\x1a")).translate(_PLAIN_CHARACTERS)
+    text = re.sub(r"\r+\n?", "\n", text.rstrip("\x1a")).translate(_PLAIN_CHARACTERS)
+    return _CODE_FENCE.sub("", text)
 
 
 def _decode(data: bytes) -> str:
@@ -44,12 +46,15 @@ def _decode(data: bytes) -> str:
         return data.decode("cp1252", errors="replace")
 
 
+def without_comment_lines(text: str) -> str:
+    return re.sub(r"(?m)^[ \t]*(#|//).*$", "", text)
+
+
 def parse_document(text: str, source: object) -> Any:
     """The data in a JSON or YAML text."""
-    is_json = text.lstrip().startswith(("{", "["))
-    if is_json:
-        # YAML reads JSON too, and forgives comments and trailing commas, but not tabs.
-        text = re.sub(r"(?m)^\s*//.*$", "", text).replace("\t", " ")
+    # YAML reads JSON too, and forgives trailing commas, but not tabs.
+    is_json = without_comment_lines(text).lstrip().startswith(("{", "["))
+    text = (without_comment_lines(text) if is_json else text).expandtabs(2)
     try:
         _check_depth(text, source)
         return yaml.load(text, _YAML_LOADER)

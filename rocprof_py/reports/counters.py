@@ -13,13 +13,16 @@ from rocprof_py.counters.expression import parse
 from rocprof_py.counters.hardware import peak_bandwidth
 from rocprof_py.counters.sharing import sharing_notes
 from rocprof_py.counters.stored import Gpu, NotStored, StoredValues, gpu_finder
+from rocprof_py.reports.notices import read_meta
 from rocprof_py.reports.table import Table
 from rocprof_py.store.database import Database
 
 # Streaming kernels reach some 70 to 90% of the published bandwidth.
 MEMORY_BOUND_PCT = 60
+# A plain copy that lasts only some microseconds reaches about half.
+LIKELY_MEMORY_BOUND_PCT = 40
 COMPUTE_BOUND_PCT = 70
-COLLECT = "rocprof-py --serial --pmc FETCH_SIZE,WRITE_SIZE,L2CacheHit APP"
+COLLECT = "rocprof-py --serial --pmc FETCH_SIZE,WRITE_SIZE,L2CacheHit"
 
 _COLUMNS = (
     *("name", "grid", "workgroup", "launches", "mean_ns", "bytes", "bandwidth_gbps", "peak_pct"),
@@ -33,6 +36,7 @@ _FIGURES = {
     "vector_pct": ("VALUBusy",),
     "matrix_pct": ("MfmaUtil",),
 }
+_SHOWN_AS_FIGURES = ("FETCH_SIZE", "FetchSize", "WRITE_SIZE", "WriteSize", "L2CacheHit")
 _MOST_COUNTERS_SHOWN = 4
 
 _LAUNCH = (
@@ -84,19 +88,23 @@ def counter_report(database: Database) -> Table:
     definitions = load_definitions()
     for gpu in dict.fromkeys(kernel.gpu for kernel in kernels):
         _work_out_figures([kernel for kernel in kernels if kernel.gpu == gpu], definitions)
-    records = [_record(kernel) for kernel in sorted(kernels, key=lambda kernel: -kernel.time.total)]
+    collect = f"{COLLECT} {read_meta(database).get('command') or 'APP'}"
+    records = [_record(kernel, collect) for kernel in sorted(kernels, key=lambda kernel: -kernel.time.total)]
 
     names = list(
         dict.fromkeys(name for kernel in kernels for _, name in kernel.values if name not in _COLUMNS)
     )
-    hidden = [*_DETAIL_COLUMNS, *(names if len(names) > _MOST_COUNTERS_SHOWN else [])]
-    hidden += [column for column in _COLUMNS[1:] if all(record[column] is None for record in records)]
+    others = [name for name in names if name not in _SHOWN_AS_FIGURES]
+    shown = others if len(others) <= _MOST_COUNTERS_SHOWN else []
+    notes = [*_verdict_notes(records), *sharing_notes(database)]
+    if others and not shown:
+        notes.append(f"--json and --csv add the means of {len(names):,} counters.")
     return Table.from_records(
         "Counters and memory traffic, per launch",
         [*_COLUMNS[:-1], *names, "verdict", *_DETAIL_COLUMNS],
         records,
-        detail_columns=hidden,
-        notes=[*_verdict_notes(records), *sharing_notes(database)],
+        detail_columns=[*_DETAIL_COLUMNS, *(name for name in names if name not in shown)],
+        notes=notes,
     )
 
 
@@ -142,7 +150,7 @@ def _work_out_figures(kernels: list[_Kernel], definitions: Definitions) -> None:
                     kernel.figures.setdefault(figure, value)
 
 
-def _record(kernel: _Kernel) -> dict[str, Any]:
+def _record(kernel: _Kernel, collect: str) -> dict[str, Any]:
     figures, gpu = kernel.figures, kernel.gpu
     traffic = {name: round(figures[name]) for name in ("fetch_bytes", "write_bytes") if name in figures}
     time = kernel.counted_time if kernel.counted_time.count else kernel.time
@@ -168,25 +176,30 @@ def _record(kernel: _Kernel) -> dict[str, Any]:
         ),
         "gpu_name": gpu.name or gpu.architecture,
     }
-    record["verdict"], record["reason"] = _verdict(record, kernel)
+    record["verdict"], record["reason"] = _verdict(record, kernel, collect)
     return record
 
 
-def _verdict(record: dict[str, Any], kernel: _Kernel) -> tuple[str, str]:
+def _verdict(record: dict[str, Any], kernel: _Kernel, collect: str) -> tuple[str, str]:
     if (record["peak_pct"] or 0) >= MEMORY_BOUND_PCT:
         return "memory-bound", f"it uses {MEMORY_BOUND_PCT}% or more of the peak bandwidth; move fewer bytes"
     if (record["compute_pct"] or 0) >= COMPUTE_BOUND_PCT:
         return "compute-bound", f"the vector or matrix units work {COMPUTE_BOUND_PCT}% of the time or more"
+    if (record["peak_pct"] or 0) >= max(LIKELY_MEMORY_BOUND_PCT, record["compute_pct"] or 0):
+        return "likely memory-bound", (
+            f"it uses {LIKELY_MEMORY_BOUND_PCT} to {MEMORY_BOUND_PCT}% of the peak bandwidth, as copies do that"
+            " are short or scattered"
+        )
     if kernel.has_shared_values and not kernel.values:
-        return "cannot tell", f"its values include other kernels' work; run {COLLECT}"
+        return "cannot tell", f"its values include other kernels' work; run {collect}"
     if record["fetch_bytes"] is None or record["write_bytes"] is None:
-        return "cannot tell", f"reads or writes were not counted; run {COLLECT}"
+        return "cannot tell", f"reads or writes were not counted; run {collect}"
     if record["mean_ns"] is None:
-        return "cannot tell", f"the trace has no kernel times; run {COLLECT}"
+        return "cannot tell", f"the trace has no kernel times; run {collect}"
     if record["peak_pct"] is None:
         return "cannot tell", "this GPU's peak bandwidth is unknown; compare the GB/s with its specification"
     return "not bandwidth-bound", (
-        f"it uses under {MEMORY_BOUND_PCT}% of the peak bandwidth; arithmetic, latency or too few wavefronts"
+        "it leaves much of the bandwidth unused; arithmetic, latency or too few wavefronts"
         " limit it, which --pmc VALUBusy,OccupancyPercent tells apart"
     )
 

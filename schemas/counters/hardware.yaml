@@ -71,3 +71,7 @@ products:
   - {name: 7900 XT, architecture: gfx1100, compute_units: 84, shader_engines: 6, bandwidth: 800}
   - {name: 7900 GRE, architecture: gfx1100, compute_units: 80, shader_engines: 6, bandwidth: 576}
   - {name: W7800, architecture: gfx1100, compute_units: 70, shader_engines: 5, bandwidth: 576}
+  - {name: 7800 XT, architecture: gfx1101, compute_units: 60, shader_engines: 3, bandwidth: 624}
+  - {name: 6900 XT, architecture: gfx1030, compute_units: 80, shader_engines: 4, bandwidth: 512}
+  - {name: 6800 XT, architecture: gfx1030, compute_units: 72, shader_engines: 4, bandwidth: 512}
+  - {name: 9070 XT, architecture: gfx1201, compute_units: 64, shader_engines: 4, bandwidth: 640}

@@ -24,6 +24,8 @@ def no_aqlprofile(monkeypatch):
         ("--virtual-gpu -i absent.txt", "cannot read absent.txt"),
         ("--virtual-gpu --serial --kernel (", "not a regular expression"),
         ("--virtual-gpu --kernel gemm", "add --pmc"),
+        ("--pmc SQ_WAVES GRBM_COUNT", "--pmc SQ_WAVES,GRBM_COUNT"),
+        ("--pmc SQ_WAVES, SQ:4", "--pmc SQ_WAVES,SQ:4"),
         ("--serial --concurrent", "not allowed with"),
         ("--pmc SQ_WAVES", "need aqlprofile"),
     ],
@@ -43,6 +45,12 @@ def test_a_bare_concurrent_without_aqlprofile_warns_and_traces(cli, tmp_path, no
     assert outcome.status == 0
     assert "tracing without counters" in outcome.err
     assert {"ran", "results.db"} <= {path.name for path in tmp_path.iterdir()}
+
+
+def test_an_input_file_without_counters_gets_a_warning(cli, tmp_path):
+    (tmp_path / "in.txt").write_text("pmc:\nrange: 1:4\n")
+
+    assert "in.txt names no counter" in cli("--dry-run", "-i", "in.txt").err
 
 
 def test_a_dry_run_shows_the_passes(cli, tmp_path):

@@ -87,6 +87,16 @@ def test_xml_with_includes_inheritance_and_families(metrics_xml):
     assert by_family.get("Twice").expression == "2*WAVES"
 
 
+@pytest.mark.parametrize("name", ["counter_defs.yaml", "config.yaml"])
+def test_the_installed_yaml_file_is_used(tmp_path, monkeypatch, name):
+    folder = tmp_path / "share" / "rocprofiler-sdk"
+    folder.mkdir(parents=True)
+    (folder / name).write_text("SQ_NEW: {architectures: {gfx942: {block: SQ, event: 77}}}")
+    monkeypatch.setenv("ROCM_PATH", str(tmp_path))
+
+    assert load_definitions().catalog("gfx942").get("SQ_NEW").event == 77
+
+
 def test_installed_definitions_do_not_lend_a_newer_gpu_old_event_numbers(metrics_xml, monkeypatch):
     monkeypatch.setenv("ROCM_PATH", str(metrics_xml.parents[2]))
     definitions = load_definitions()
@@ -152,3 +162,9 @@ def test_listing(cli, metrics_xml):
     assert "TCC_HIT[0-31]" in cli("counters", "--arch", "gfx90a", "--list-basic").out
     assert "did you mean SQ_WAVES" in cli("counters", "--arch", "gfx90a", "SQ_WAVS").err
     assert cli("counters", "--arch", "sm_80").status == 2
+
+
+def test_listing_a_file_that_names_only_a_family(cli, tmp_path):
+    (tmp_path / "mine.xml").write_text("<gfx9><metric name=Twice expr=SQ_WAVES*2 ></metric></gfx9>")
+
+    assert "Twice = SQ_WAVES*2" in cli("counters", "-m", "mine.xml").out

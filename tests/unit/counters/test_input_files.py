@@ -65,6 +65,21 @@ def test_rocprofv3_files(read, text, saved):
 
 
 @pytest.mark.parametrize(
+    "text",
+    [
+        '// why\n{"jobs": [{"pmc": ["SQ_WAVES"],}]}',
+        '# why\n{"jobs":\n// and\n[{"pmc": ["SQ_WAVES"]}]}',
+        "jobs:\n\t- pmc:\n\t\t- SQ_WAVES",
+        "```yaml\njobs:\n- pmc: [SQ_WAVES]\n```\n",
+        "// why\npmc: SQ_WAVES",
+    ],
+)
+def test_files_as_they_are_typed_or_pasted(read, text):
+    request = read(text)
+    assert (request.wanted, request.warnings) == ([Wanted("SQ_WAVES")], [])
+
+
+@pytest.mark.parametrize(
     ("text", "span"), [("3", (3, 4)), ("3:", (3, None)), (":12", (0, 12)), ("", (0, None))]
 )
 def test_ranges(read, text, span):

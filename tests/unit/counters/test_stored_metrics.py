@@ -105,6 +105,7 @@ def test_the_report_tells_what_limits_each_kernel(cli, tmp_path):
         (launch("stream"), {**traffic(800_000, 400_000), "L2CacheHit": {"value": 30, "pass": 2}}),
         (launch("stream", 9_000_000), traffic(9e9, 9e9, shared=1, mode="concurrent")),
         (launch("stream", grid=64), traffic(10, 6, shared=0, mode="concurrent")),
+        (launch("short_copy"), traffic(400_000, 400_000)),
         (launch("gemm"), {**traffic(10, 10), "VALUBusy": 90}),
         (launch("overlapped"), traffic(9e9, 9e9, shared=1, mode="concurrent")),
         (launch("reads_only"), {"FETCH_SIZE": 10}),
@@ -118,6 +119,7 @@ def test_the_report_tells_what_limits_each_kernel(cli, tmp_path):
     assert {key: row["verdict"] for key, row in rows.items()} == {
         ("stream", "1024"): "memory-bound",
         ("stream", "64"): "not bandwidth-bound",
+        ("short_copy", "1024"): "likely memory-bound",
         ("gemm", "1024"): "compute-bound",
         **{(name, "1024"): "cannot tell" for name in ("overlapped", "reads_only", "uncounted")},
     }
