@@ -26,7 +26,9 @@ class OneOf:
         return test, [orjson.dumps(self.values).decode()]
 
     def expression(self) -> pc.Expression:
-        return pc.field(self.column).isin(self.values)
+        field, known = pc.field(self.column), [value for value in self.values if value is not None]
+        test = field.isin(known) if known else pc.scalar(False)
+        return test | field.is_null() if None in self.values else test
 
 
 @dataclass(frozen=True)
