@@ -5,13 +5,14 @@ FUZZ_CXX ?= clang++
 FLAGS := -std=c++17 -O1 -g -I. -Wall -Wextra -D_GLIBCXX_ASSERTIONS \
 	-fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
 OUT := build/fuzz
-TARGETS := scanner arguments json
+TARGETS := scanner arguments json pages
 
 .PHONY: all $(TARGETS)
 all: $(TARGETS)
 
 $(OUT)/scanner: $(wildcard rocprof_py/readers/rocprof/scanner/*)
 $(OUT)/arguments: rocprof_py/native/arguments.cpp rocprof_py/native/columns.h
+$(OUT)/pages: $(wildcard rocprof_py/native/table_pages.* rocprof_py/native/fetched.h)
 $(OUT)/json: $(wildcard rocprof_py/readers/jsonstream/native/*)
 
 $(OUT)/%: fuzz/%.cpp
@@ -20,6 +21,6 @@ $(OUT)/%: fuzz/%.cpp
 
 # A finding stops the run; its input is left in $(OUT), and the end of the log says where.
 $(TARGETS): %: $(OUT)/%
-	@$< -max_total_time=$(FUZZ_SECONDS) -timeout=10 -artifact_prefix=$<- $<.corpus fuzz/seeds/$@ 2>$<.log \
+	@$< -max_total_time=$(FUZZ_SECONDS) -timeout=10 -artifact_prefix=$<- $<.corpus $(wildcard fuzz/seeds/$@) 2>$<.log \
 		|| { tail -n 80 $<.log; exit 1; }
 	@echo "$@: $$(tail -n 1 $<.log)"

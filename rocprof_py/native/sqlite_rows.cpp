@@ -1,11 +1,8 @@
 // Moves rows between SQLite statements and columns. SQLite's functions come from the caller, so that
 // this uses the same copy of SQLite as Python does and needs no headers.
-#include <cstring>
 #include <new>
-#include <string>
-#include <vector>
 
-#include "columns.h"
+#include "fetched.h"
 
 namespace rocprof_py {
 
@@ -26,22 +23,9 @@ struct Sqlite {
   int (*value_bytes)(void*);
 };
 
-// What Python sees of one fetched column.
-struct FetchedView {
-  const CellType* types;
-  const int64_t* values;  // an integer, the bits of a double, or 0
-  const int64_t* text_ends;
-  const char* text;
-  int64_t text_bytes;
-  int64_t types_seen;  // one bit per CellType
-};
-
 namespace {
 
-constexpr int kOk = 0, kNoMemory = 7, kTooBig = 18, kRow = 100, kDone = 101;
 constexpr int kSqliteInteger = 1, kSqliteFloat = 2, kSqliteNull = 5;
-// A batch ends early at this much text, so that long rows do not multiply its memory.
-constexpr size_t kBatchTextBytes = 32 << 20;
 
 int bind(const Sqlite& sqlite, Statement* statement, int parameter, const Column& column, int64_t row) {
   if (!column.has(row)) return sqlite.bind_null(statement, parameter);
@@ -52,61 +36,25 @@ int bind(const Sqlite& sqlite, Statement* statement, int parameter, const Column
   return sqlite.bind_text(statement, parameter, text.data(), static_cast<int>(text.size()), nullptr);
 }
 
-struct FetchedColumn {
-  std::vector<CellType> types;
-  std::vector<int64_t> values;
-  std::vector<int64_t> text_ends;  // as Arrow's offsets; empty until the first text
-  std::string text;
-  int64_t types_seen = 0;
-
-  void clear() {
-    types.clear();
-    values.clear();
-    text_ends.clear();
-    text.clear();
-    types_seen = 0;
-  }
-
-  // Returns the bytes of text added.
-  size_t append(const Sqlite& sqlite, void* cell) {
-    CellType type = CellType::kNull;
-    int64_t value = 0;
-    size_t length = 0;
-    switch (sqlite.value_type(cell)) {
-      case kSqliteNull:
-        break;
-      case kSqliteInteger:
-        type = CellType::kInteger;
-        value = sqlite.value_int64(cell);
-        break;
-      case kSqliteFloat: {
-        type = CellType::kReal;
-        const double real = sqlite.value_double(cell);
-        std::memcpy(&value, &real, sizeof value);
-        break;
-      }
-      default:
-        type = CellType::kText;
-        if (text_ends.empty()) text_ends.resize(types.size() + 1);
-        if (const char* bytes = sqlite.value_blob(cell))
-          text.append(bytes, length = sqlite.value_bytes(cell));
+void copy_cell(const Sqlite& sqlite, void* cell, Fetched& fetched, int column, int64_t row) {
+  switch (sqlite.value_type(cell)) {
+    case kSqliteNull:
+      return;
+    case kSqliteInteger:
+      return fetched.set(column, row, CellType::kInteger, sqlite.value_int64(cell));
+    case kSqliteFloat: {
+      const double real = sqlite.value_double(cell);
+      int64_t bits;
+      std::memcpy(&bits, &real, sizeof bits);
+      return fetched.set(column, row, CellType::kReal, bits);
     }
-    types.push_back(type);
-    values.push_back(value);
-    if (!text_ends.empty()) text_ends.push_back(text.size());
-    types_seen |= 1 << static_cast<int>(type);
-    return length;
+    default:
+      const char* bytes = sqlite.value_blob(cell);
+      return fetched.set_text(column, row, bytes ? std::string_view(bytes, sqlite.value_bytes(cell)) : "");
   }
-
-  FetchedView view() const {
-    return {types.data(), values.data(), text_ends.data(), text.data(), static_cast<int64_t>(text.size()),
-            types_seen};
-  }
-};
+}
 
 }  // namespace
-
-using Fetched = std::vector<FetchedColumn>;
 
 // Runs the statement `steps` times, each with the next `rows_per_step` rows as its parameters.
 ROCPROF_PY_EXPORT int execute_rows(const Sqlite* sqlite, Statement* statement, const Column* columns,
@@ -132,18 +80,17 @@ ROCPROF_PY_EXPORT void delete_fetched(Fetched* fetched) { delete fetched; }
 // error. The views hold until the next call.
 ROCPROF_PY_EXPORT int fetch_rows(const Sqlite* sqlite, Statement* statement, Fetched* fetched,
                                  FetchedView* views, int64_t column_count, int64_t* rows) try {
-  fetched->resize(column_count);
-  for (FetchedColumn& column : *fetched) column.clear();
+  fetched->start(column_count);
   int status = kRow;
   int64_t row = 0;
-  for (size_t text_bytes = 0; row < *rows && text_bytes < kBatchTextBytes; ++row) {
+  for (; row < *rows && !fetched->is_full(); ++row) {
     if ((status = sqlite->step(statement)) != kRow) break;
     for (int column = 0; column < column_count; ++column) {
-      text_bytes += (*fetched)[column].append(*sqlite, sqlite->column_value(statement, column));
+      copy_cell(*sqlite, sqlite->column_value(statement, column), *fetched, column, row);
     }
   }
   *rows = row;
-  for (int64_t column = 0; column < column_count; ++column) views[column] = (*fetched)[column].view();
+  fetched->finish(row, views);
   return status;
 } catch (const std::bad_alloc&) {
   return kNoMemory;

@@ -57,7 +57,7 @@ def totals_of(database: Database) -> Totals:
     identity = (trace_id, file.st_ino, file.st_size, file.st_mtime_ns)
     totals = _latest.get(identity) or Totals(
         _add_up(database, "api_call", ("domain_id", "name_id")),
-        _add_up(database, "op", ("kind", "name_id", "symbol_id", "direction_id"), "bytes"),
+        _add_up(database, "op", ("kind", "name_id", "symbol_id", "direction_id"), ("bytes",)),
     )
     _latest.clear()
     _latest[identity] = totals
@@ -65,18 +65,18 @@ def totals_of(database: Database) -> Totals:
 
 
 def _add_up(
-    database: Database, table: str, keys: tuple[str, ...], size_column: str = "NULL"
+    database: Database, table: str, keys: tuple[str, ...], sizes: tuple[str, ...] = ()
 ) -> dict[tuple[int, ...], Total]:
     """Grouped here and not by SQLite, which would sort every row to do it."""
     totals: dict[tuple[int, ...], Total] = defaultdict(Total)
-    for batch in database.batches(f"SELECT {', '.join(keys)}, begin_ns, end_ns, {size_column} FROM {table}"):
-        *key_columns, begin, end, size = map(to_numpy, batch.columns)
-        labels, group = distinct_rows(*key_columns)
+    for batch in database.scan(table, (*keys, "begin_ns", "end_ns", *sizes)):
+        labels, group = distinct_rows(*(to_numpy(batch[key]) for key in keys))
+        begin, end = to_numpy(batch["begin_ns"]), to_numpy(batch["end_ns"])
         fields = (
             np.bincount(group).tolist(),
             _sums(group, end - begin, (begin != UNKNOWN) & (end != UNKNOWN)),
             _sums(group, end - begin, usable_times(begin, end)),
-            _sums(group, size, size != UNKNOWN),
+            *(_sums(group, size, size != UNKNOWN) for size in (to_numpy(batch[name]) for name in sizes)),
         )
         for label, total in zip(labels, map(Total, *fields), strict=True):
             totals[label] += total
@@ -85,5 +85,7 @@ def _add_up(
 
 def _sums(group: Integers, values: Integers, counted: Mask) -> list[Sum]:
     sums = np.zeros(group.max() + 1, np.int64)
-    np.add.at(sums, group[counted], values[counted])
-    return list(map(Sum, np.bincount(group[counted], minlength=len(sums)).tolist(), sums.tolist()))
+    if not counted.all():
+        group, values = group[counted], values[counted]
+    np.add.at(sums, group, values)
+    return list(map(Sum, np.bincount(group, minlength=len(sums)).tolist(), sums.tolist()))

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rocprof_py.files import whole_output
+from rocprof_py.pipelining import produced_ahead
 from rocprof_py.progress import Progress, no_progress
 from rocprof_py.reports.units import duration, size
 from rocprof_py.store.database import Database
@@ -66,8 +67,8 @@ def export_timeline(
         is_small = rows <= MAX_ROWS_FOR_DEPENDENCIES
         selection = select(database, begin, end, range_name)
         contents = Contents(database, selection, is_small if dependencies is None else dependencies)
-        with closing(contents.slices()) as batches:
-            slices = _with_progress(batches, rows, progress)
+        with closing(contents.slices()) as batches, closing(produced_ahead(batches)) as ahead:
+            slices = _with_progress(ahead, rows, progress)
             drawing = Drawing(
                 contents.facts(), contents.layout.tracks, slices, contents.arrows(), contents.counters
             )

@@ -1,12 +1,13 @@
 """The slices of GPU streams: kernels, copies, memsets and barriers."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 
 from rocprof_py.model.batches import OpKind
-from rocprof_py.model.columns import UNKNOWN, to_arrow
+from rocprof_py.model.columns import UNKNOWN, first_known, to_arrow
 from rocprof_py.store.database import Database
 from rocprof_py.timeline import keys
 from rocprof_py.timeline.columns import distinct_rows, encoded, only_where
@@ -30,6 +31,11 @@ _NUMBER_ARGS = (
 )
 _STRING_ARGS = ("direction", "src_type", "dst_type")
 _SHAPES = ("grid", "workgroup")
+_STORED = (
+    *("process_id", "kind", "gpu", "stream", "tid", "begin_ns", "end_ns", *_NUMBER_ARGS),
+    *(f"{name}_id" for name in _STRING_ARGS),
+    *(f"{shape}_{axis}" for shape in _SHAPES for axis in "yz"),
+)
 
 
 @dataclass(frozen=True)
@@ -43,20 +49,50 @@ class Ops:
 
 
 def op_source(database: Database, selection: Selection, condition: str) -> Source:
-    columns = [
-        *("process_id", "kind", "gpu", "stream", "tid", "begin_ns", "end_ns", *_NUMBER_ARGS),
-        *(f"{name}_id" for name in _STRING_ARGS),
-        *(f"{shape}_{axis}" for shape in _SHAPES for axis in "yz"),
-    ]
     # Some sources give only the product of the three.
     first_sizes = [f"ifnull(op.{shape}_x, op.{shape}_size) AS {shape}_x" for shape in _SHAPES]
-    details = ", ".join([*(f"op.{column}" for column in columns), *first_sizes])
+    details, name_id = ", ".join([*(f"op.{column}" for column in _STORED), *first_sizes]), _name_id(database)
     sql = f"""
         SELECT {selection.op_begin} - {selection.start_ns} AS begin, {selection.op_length} AS length,
             {keys.KINDS} * op.id + {keys.OP} AS key, call.begin_ns AS launch_ns,
-            {_name_id(database)} AS name_id, {details}
+            {name_id} AS name_id, {details}
         FROM {OPS_AND_CALLS} WHERE {condition}"""
-    return Source("op", sql)
+    return Source("op", sql, partial(_scan_ops, selection.start_ns) if name_id == "op.name_id" else None)
+
+
+def _scan_ops(start_ns: int, database: Database, first_id: int, last_id: int) -> list[pa.Table] | None:
+    sizes = [f"{shape}_{part}" for shape in _SHAPES for part in ("x", "size")]
+    tables = []
+    for rows in database.scan("op", ("id", "api_id", "name_id", *_STORED, *sizes), (first_id, last_id)):
+        begin, end = integers(rows, "begin_ns"), integers(rows, "end_ns")
+        launch = _begins_of_calls(database, integers(rows, "api_id"))
+        earliest = first_known(launch, start_ns)
+        if min(begin.min(), end.min()) <= 0 or earliest.min() < start_ns:
+            return None
+        place = {
+            "begin": np.maximum(begin, earliest) - start_ns,
+            "length": np.maximum(end - begin, 0),
+            "key": keys.KINDS * integers(rows, "id") + keys.OP,
+            "launch_ns": launch,
+        }
+        columns = {name: to_arrow(values) for name, values in place.items()}
+        columns |= {name: rows[name] for name in ("name_id", *_STORED)}
+        for shape in _SHAPES:
+            columns[f"{shape}_x"] = to_arrow(
+                first_known(integers(rows, f"{shape}_x"), integers(rows, f"{shape}_size"))
+            )
+        tables.append(pa.table(columns))
+    return tables
+
+
+def _begins_of_calls(database: Database, call_ids: Ints) -> Ints:
+    begins = np.full(len(call_ids), UNKNOWN)
+    wanted = np.sort(call_ids[call_ids != UNKNOWN])
+    for calls in database.scan("api_call", ("id", "begin_ns"), np.column_stack((wanted, wanted))):
+        ids = integers(calls, "id")
+        places = np.minimum(np.searchsorted(ids, call_ids), len(ids) - 1)
+        begins = np.where(ids[places] == call_ids, integers(calls, "begin_ns")[places], begins)
+    return begins
 
 
 def _name_id(database: Database) -> str:

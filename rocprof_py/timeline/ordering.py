@@ -4,7 +4,7 @@ Tables are close to time order already, so blocks of ids are read by their earli
 is twice as fast as SQLite's sorter, which takes over where too many blocks overlap.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -22,10 +22,14 @@ MAX_HELD_ROWS = 1 << 17
 
 @dataclass(frozen=True)
 class Source:
-    """A query that ends in a WHERE clause, and has the columns begin, length and key."""
+    """A query that ends in a WHERE clause, and has the columns begin, length and key.
+
+    `scan` gives the same for a first and a last id, faster, or None if any of those rows has odd times.
+    """
 
     table: str
     sql: str
+    scan: Callable[[Database, int, int], list[pa.Table] | None] | None = None
 
 
 class _Block(NamedTuple):
@@ -68,16 +72,12 @@ def merged(database: Database, sources: list[Source], rows: int, start_ns: int) 
 
 def _blocks(database: Database, sources: list[Source], start_ns: int) -> Iterator[_Block]:
     for index, source in enumerate(sources):
-        sql = f"""
-            SELECT min(begin_ns), (SELECT min(id) FROM {source.table} WHERE id > :last)
-            FROM {source.table} WHERE id BETWEEN :first AND :last"""
-        first = database.scalar(f"SELECT min(id) FROM {source.table}")
-        while first is not None:
-            last = first + BLOCK_IDS - 1
-            [(earliest, following)] = database.rows(sql, {"first": first, "last": last})
-            if earliest is not None:
-                yield _Block(max(earliest - start_ns, 0), index, first, last)
-            first = following
+        for batch in database.scan(source.table, ("id", "begin_ns")):
+            ids, begin = to_numpy(batch["id"]), to_numpy(batch["begin_ns"], FOREVER)
+            for start in range(0, len(ids), BLOCK_IDS):
+                rows = slice(start, start + BLOCK_IDS)
+                if (earliest := int(begin[rows].min())) != FOREVER:
+                    yield _Block(max(earliest - start_ns, 0), index, int(ids[start]), int(ids[rows][-1]))
 
 
 def _fetch(database: Database, sources: list[Source], blocks: list[_Block]) -> Iterator[pa.Table]:
@@ -90,7 +90,10 @@ def _fetch(database: Database, sources: list[Source], blocks: list[_Block]) -> I
             runs.append([index, first, last])
     for index, first, last in runs:
         source = sources[index]
-        yield from database.batches(f"{source.sql} AND {source.table}.id BETWEEN ? AND ?", (first, last))
+        scanned = source.scan and source.scan(database, first, last)
+        yield from scanned or database.batches(
+            f"{source.sql} AND {source.table}.id BETWEEN ? AND ?", (first, last)
+        )
 
 
 def _sorted(tables: list[pa.Table]) -> pa.Table:
