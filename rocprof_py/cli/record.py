@@ -2,6 +2,7 @@
 
 import argparse
 import shlex
+from collections import Counter
 from typing import TYPE_CHECKING
 
 from rocprof_py.cli.common import say, warn
@@ -33,6 +34,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--all-memory", action="store_true", help="also keep the memory that no pointer leads to"
     )
+    parser.add_argument(
+        "--patience",
+        type=float,
+        default=10.0,
+        metavar="SECONDS",
+        help="how long a chosen launch waits for other work to end (default: 10)",
+    )
     add_virtual_gpu_option(parser)
     parser.add_argument(
         "command", nargs=argparse.REMAINDER, metavar="APP", help="the program and its arguments"
@@ -49,11 +57,12 @@ def run(arguments: argparse.Namespace) -> int:
         skip=arguments.skip,
         count=arguments.count,
         all_memory=arguments.all_memory,
+        patience_s=arguments.patience,
         virtual_gpu=arguments.virtual_gpu,
         on_recording=_report,
     )
-    for failure in result.failures:
-        say(f"error: a launch was not recorded: {failure}")
+    for failure, count in Counter(result.failures).items():
+        say(f"error: {counted(count, 'launch', 'launches')} not recorded: {failure}")
     if result.recordings:
         follow_up = shlex.join(
             ["rocprof-py", "replay", arguments.output, *["--virtual-gpu"] * arguments.virtual_gpu]

@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="SPEC",
-        help="let a region differ: type=float32 and any of blob=, offset=, length=, abs=, rel=, norm=max|l1|l2",
+        help="let a region differ: type=float32 and any of blob=, offset=, length=, abs=, rel=, norm=l2",
     )
     parser.add_argument(
         "--not-pointer",

@@ -1,6 +1,7 @@
 """A GPU, through hip-python. Only the child process of a replay imports this."""
 
 import ctypes
+import importlib
 import re
 from typing import Any
 
@@ -26,8 +27,7 @@ _NS_PER_MS = 1_000_000
 class Device:
     def __init__(self, index: int, why_none: str) -> None:
         try:
-            from hip import hip
-
+            hip = importlib.import_module("hip").hip
             error, count = hip.hipGetDeviceCount()
         except (ImportError, RuntimeError, OSError) as problem:
             cure = "install hip-python, and put ROCm's libamdhip64.so on LD_LIBRARY_PATH"

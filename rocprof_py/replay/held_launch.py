@@ -38,6 +38,8 @@ class HeldLaunch:
         line = stream.readline()
         if not line.endswith(b"\n"):
             raise EOFError
+        if line == b"blocked\n":
+            raise InputError("a copy that waits for it holds the GPU's copy engine; try a longer --patience")
         self._header: dict[str, Any] = orjson.loads(line)
         if not self._header["code_bytes"]:
             raise InputError("its code object was not loaded from an ELF file")

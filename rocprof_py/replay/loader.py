@@ -30,7 +30,7 @@ class _Segment(ctypes.Structure):
 class Loader:
     def __init__(self) -> None:
         self._hsa = loaded_library("libhsa-runtime64")
-        table = (ctypes.c_void_p * 3)()
+        table = (ctypes.c_uint64 * 3)()
         size = ctypes.c_size_t(ctypes.sizeof(table))
         _require(self._hsa.hsa_system_get_major_extension_table(_LOADER_EXTENSION, 1, size, table))
         signature = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)

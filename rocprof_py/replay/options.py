@@ -15,7 +15,7 @@ from rocprof_py.replay.tolerance import Tolerance, regions_by_blob
 Shape = int | Sequence[int]
 
 _LARGEST_DIMENSION = 2**32 - 1
-_LONGEST_TIMEOUT_S = 10**6
+LONGEST_WAIT_S = 10**6
 
 
 @dataclass(frozen=True)
@@ -45,9 +45,9 @@ class ReplayOptions:
     keep_memory: bool = False
 
     def __post_init__(self) -> None:
-        if self.repeat < 1 or not 0 < self.timeout_s <= _LONGEST_TIMEOUT_S:
+        if self.repeat < 1 or not 0 < self.timeout_s <= LONGEST_WAIT_S:
             raise UsageError(
-                f"--repeat must be 1 or more, and --timeout above 0 and at most {_LONGEST_TIMEOUT_S}"
+                f"--repeat must be 1 or more, and --timeout above 0 and at most {LONGEST_WAIT_S}"
             )
         if not all(0 <= number < 2**31 for number in (self.gpu, self.dynamic_lds_bytes or 0)):
             raise UsageError("--gpu and --lds must be 0 or more, and below 2^31")
@@ -62,6 +62,8 @@ class LaunchPlan:
 
     def __init__(self, recording: Recording, options: ReplayOptions) -> None:
         self.code = _code_for(recording, options)
+        #: Globals that the other build sets up for itself.
+        self.left_alone = set() if options.code_object is None else _tables_of_code(recording, self.code)
         self.regions = regions_by_blob(options.parsed_tolerances, recording)
         self.overrules = Overrules.parse(options.not_pointers, options.pointers)
         self.overrules.require_fit(recording)
@@ -110,6 +112,26 @@ def _work_items(recording: Recording, options: ReplayOptions, block: Triple) -> 
     return as_triple([blocks * size for blocks, size in zip(grid, block, strict=True)])
 
 
+def _tables_of_code(recording: Recording, build: CodeObject) -> set[int]:
+    """The globals that point into the recorded code, as vtables do, and so cannot fit another build."""
+    code_ids = [blob.id for blob in recording.blobs if blob.kind == "code"]
+    if not code_ids or build.content == recording.code_object.content:
+        return set()
+    holders = [
+        blob
+        for blob in recording.blobs
+        if any(
+            code_ids[0] in table["blob"]
+            for after in (False, True)
+            for table in blob.pointer_tables(after=after)
+        )
+    ]
+    in_arguments = any(pointer.blob in code_ids for pointer in recording.argument_pointers)
+    if in_arguments or any(blob.kind != "global" for blob in holders):
+        raise InputError(f"{recording.name} holds pointers into its own code; record the other build instead")
+    return {blob.id for blob in holders}
+
+
 def _code_for(recording: Recording, options: ReplayOptions) -> CodeObject:
     if options.code_object is None:
         return recording.code_object
@@ -119,10 +141,6 @@ def _code_for(recording: Recording, options: ReplayOptions) -> CodeObject:
             f"{recording.kernel} has other parameters in {code.source}; keep them, or record anew"
         )
     for blob in recording.blobs:
-        if blob.kind == "code":
-            raise InputError(
-                f"{recording.name} holds pointers into its own code; record the other build instead"
-            )
         variable = code.variables.get(blob.symbol or "")
         if variable and variable.size != blob.size:
             raise InputError(

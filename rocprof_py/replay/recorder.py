@@ -20,12 +20,14 @@ from rocprof_py.readers.spool.ranks import rank_and_size
 from rocprof_py.replay.held_launch import HeldLaunch, Process
 from rocprof_py.replay.manifest import FILE_NAME
 from rocprof_py.replay.objects import ObjectStore
+from rocprof_py.replay.options import LONGEST_WAIT_S
 from rocprof_py.replay.recording import Recording, kernel_pattern
-from rocprof_py.replay.selection import Selection
+from rocprof_py.replay.selection import TAKE, TAKE_LAST, Selection
 from rocprof_py.replay.serving import serving
 from rocprof_py.replay.snapshot import Unreadable
 
 _SOCKET_VARIABLE = "ROCPROF_PY_RECORDER"
+_PATIENCE_VARIABLE = "ROCPROF_PY_RECORDER_PATIENCE_MS"
 # The address of a Unix socket has room for about a hundred bytes.
 _LONGEST_SOCKET_FOLDER = 70
 _NAMES_SHOWN = 8
@@ -50,16 +52,20 @@ def record(
     skip: int = 0,
     count: int | None = None,
     all_memory: bool = False,
+    patience_s: float = 10.0,
     virtual_gpu: bool = False,
     on_recording: Callable[[Recording], None] = lambda recording: None,
 ) -> RecordedRun:
     """Runs the command, and adds to `folder` the launches whose name holds the expression `kernel`.
 
     Each process passes over `skip` of those launches and records the next `count`. Without a count, it does
-    so for each matching kernel on its own, and records one launch of each.
+    so for each matching kernel on its own, and records one launch of each. A chosen launch waits
+    up to `patience_s` for other work on its GPU to end.
     """
     if skip < 0 or (count is not None and count < 1):
         raise UsageError("--skip must be 0 or more, and --count 1 or more")
+    if not 0 < patience_s <= LONGEST_WAIT_S:
+        raise UsageError(f"--patience must be above 0 and at most {LONGEST_WAIT_S} seconds")
     pattern = kernel_pattern(kernel)
     words = [os.fspath(word) for word in command]
     require_program(words)
@@ -74,7 +80,10 @@ def record(
     # Nobody reads this run's trace, so the tracer stays paused.
     options = CaptureOptions(virtual_gpu=virtual_gpu, start_paused=True)
     with _private_folder() as scratch, serving(scratch / "socket", listener.converse):
-        ended = run_pass(words, scratch / "spool", options, {_SOCKET_VARIABLE: str(scratch / "socket")})
+        settings = {_SOCKET_VARIABLE: str(scratch / "socket"), _PATIENCE_VARIABLE: f"{patience_s * 1000:.0f}"}
+        ended = run_pass(words, scratch / "spool", options, settings)
+    if missed := len(listener.chosen) - len(listener.run.recordings) - len(listener.run.failures):
+        listener.run.failures += ["the app ended before the GPU came to it"] * missed
     listener.run.exit_status = ended.status
     return listener.run
 
@@ -85,7 +94,7 @@ def why_nothing(run: RecordedRun, virtual_gpu: bool) -> str:
         names = sorted(demangle(symbol).partition("(")[0] for symbol in run.seen_kernels)
         listed = ", ".join(names[:_NAMES_SHOWN]) + ", ..." * (len(names) > _NAMES_SHOWN)
         return f"no launch was chosen; check --kernel and --skip against the app's kernels: {listed}"
-    return (None if virtual_gpu else why_no_gpu()) or "the app launched no kernel"
+    return (None if virtual_gpu else why_no_gpu()) or "the app launched no kernel, or only cooperative ones"
 
 
 @dataclass
@@ -96,6 +105,7 @@ class _Listener:
     virtual_gpu: bool
     on_recording: Callable[[Recording], None]
     run: RecordedRun = field(default_factory=RecordedRun)
+    chosen: list[str] = field(default_factory=list)
 
     def converse(self, connection: socket.socket) -> None:
         with contextlib.suppress(ConnectionError), connection.makefile("rwb") as stream:
@@ -109,7 +119,10 @@ class _Listener:
         for line in stream:
             symbol = line.rstrip(b"\n").decode(errors="replace")
             self.run.seen_kernels.add(symbol)
-            stream.write(selection.answer(symbol))
+            answer = selection.answer(symbol)
+            if answer in (TAKE, TAKE_LAST):
+                self.chosen.append(symbol)
+            stream.write(answer)
             stream.flush()
 
     def _record(self, stream: io.BufferedRWPair, connection: socket.socket) -> None:
@@ -121,8 +134,12 @@ class _Listener:
             self.run.failures.append("the app ended while its memory was being read")
         except Unreadable:
             self.run.failures.append("the app freed memory while it was being read")
-        except (RocprofError, OSError) as error:
+        except RocprofError as error:
             self.run.failures.append(str(error))
+        except OSError as error:
+            self.run.failures.append(
+                f"cannot write to {self.store.folder}: {error.strerror}; make room there"
+            )
         else:
             self.run.recordings.append(recording)
             self.on_recording(recording)

@@ -22,13 +22,14 @@ class Stage:
         self._device = device
         self._recording = recording
         self._plan = plan
+        self._restored = [blob for blob in recording.blobs if blob.id not in plan.left_alone]
         self._guarded: list[Blob] = []
         self._load_address = device.load(plan.code, recording.symbol)
         self.addresses = [self._place(blob) for blob in recording.blobs]
         self._relocation = Relocation(recording, self.addresses, plan.overrules)
 
     def restore(self, *, only_changed: bool) -> None:
-        for blob in self._recording.blobs:
+        for blob in self._restored:
             for index in blob.changed_chunks if only_changed else range(blob.chunk_count):
                 content = self._relocation.chunk(blob, index, False)
                 self._device.write(self.addresses[blob.id] + index * CHUNK_BYTES, content)
@@ -40,9 +41,7 @@ class Stage:
         )
 
     def mismatches(self) -> list[Mismatch]:
-        found = [
-            mismatch for blob in self._recording.blobs if blob.is_verified for mismatch in self._compare(blob)
-        ]
+        found = [mismatch for blob in self._restored if blob.is_verified for mismatch in self._compare(blob)]
         return found + [mismatch for blob in self._guarded if (mismatch := self._overrun(blob))]
 
     def save_blobs(self, folder: Path) -> None:

@@ -26,15 +26,15 @@ def caveats(recording: Recording) -> Iterator[str]:
     if not recording.finished:
         yield "the state after the kernel is missing: the app ended, or freed the memory, before it was read"
     if not recording.alone:
-        yield "other work would not wait for this kernel, so the recorded result may hold some of that work"
+        yield "other work was still running, so the result may hold some of it; try a longer --patience"
 
 
 def contents_table(recordings: Sequence[Recording]) -> Table:
     """A row for each blob, and one for a recording that has none."""
     rows = [
-        {**_launch_columns(recording), **(_blob_columns(blob) if blob else {})}
+        _launch_columns(recording) | columns
         for recording in recordings
-        for blob in recording.blobs or [None]
+        for columns in [_blob_columns(blob) for blob in recording.blobs] or [{}]
     ]
     blob_columns = ["blob", "kind", "bytes", "changed_bytes", "reached_from", "scanned_pointers"]
     details = ["kernel", "grid", "block", "architecture", "device", "rank", "gpu", "dispatch_index"]

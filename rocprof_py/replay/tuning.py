@@ -101,7 +101,7 @@ def _checked_builds(
 ) -> dict[str | None, str]:
     """The checksum of each. A wrong file or option is an error now, not a row of failed trials."""
     builds = {}
-    for path in (None, *map(os.fspath, code_objects)):
+    for path in [None, *(os.fspath(each) for each in code_objects)]:
         plan = LaunchPlan(recording, dataclasses.replace(options, code_object=path, block=1))
         builds[path] = checksum(plan.code.content)
     return builds

@@ -1,12 +1,15 @@
 // Kernels to record and replay. The first argument picks the scenario.
 #include <hip/hip_runtime.h>
+#include <unistd.h>
 
+#include <atomic>
 #include <chrono>
 #include <fstream>
 #include <map>
 #include <numeric>
 #include <random>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "check.h"
@@ -19,6 +22,10 @@ __device__ int variant = VARIANT;
 __device__ int* table;
 __constant__ int factor;
 __managed__ int shared_total;
+
+__device__ int identity(int value) { return value; }
+// Points into the code, and so differs from build to build.
+__device__ int (*operation)(int) = identity;
 
 __device__ unsigned thread_index() { return blockIdx.x * blockDim.x + threadIdx.x; }
 
@@ -193,6 +200,44 @@ void graph_on_second_gpu() {
   EXPECT(download(counter) == 3);
 }
 
+// Another stream's kernel never ends.
+void busy_neighbour() {
+  int* counter = upload_one(0);
+  hipStream_t stream;
+  CHECK(hipStreamCreateWithFlags(&stream, hipStreamNonBlocking));
+  vgpu_sleep<<<1, 1, 0, stream>>>(uint64_t{1} << 50);
+  // The queues take turns, so after these the other kernel has started.
+  for (int i = 0; i < 10; ++i) download(counter);
+  increment<<<1, 1>>>(counter);
+  CHECK(hipStreamSynchronize(nullptr));
+  _exit(0);
+}
+
+// The kernel cannot start until the host has submitted a copy that waits for it.
+void copy_behind_kernel() {
+  static std::atomic<bool> is_submitted;
+  constexpr size_t kCount = 1 << 20;
+  int *counters = upload(std::vector<int>(kCount)), *pinned;
+  CHECK(hipHostMalloc(&pinned, kCount * sizeof(int)));
+  const auto hold = [](hipStream_t, hipError_t, void*) {
+    while (!is_submitted) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  };
+  vgpu_sleep<<<1, 1>>>(0);  // The first launch loads the code, which waits for the stream.
+  CHECK(hipStreamAddCallback(nullptr, hold, nullptr, 0));
+  increment<<<1, 1>>>(counters);
+  CHECK(hipMemcpyAsync(pinned, counters, kCount * sizeof(int), hipMemcpyDeviceToHost));
+  is_submitted = true;
+  CHECK(hipDeviceSynchronize());
+  EXPECT(*pinned == 1);
+}
+
+void leave_early() {
+  int* counter = upload_one(0);
+  vgpu_sleep<<<1, 1>>>(uint64_t{1} << 50);
+  increment<<<1, 1>>>(counter);
+  _exit(0);
+}
+
 void crash() {
   int* counter = upload_one(0);
   increment<<<1, 1>>>(counter);
@@ -244,8 +289,14 @@ void plain_copy(uint64_t mib, const char* path) {
 
 int main(int, char** argv) {
   const std::map<std::string, void (*)()> scenarios = {
-      {"saxpy", run_saxpy},           {"every_kind", every_kind}, {"streams", streams},
-      {"graph", graph_on_second_gpu}, {"crash", crash},
+      {"saxpy", run_saxpy},
+      {"every_kind", every_kind},
+      {"streams", streams},
+      {"graph", graph_on_second_gpu},
+      {"crash", crash},
+      {"busy_neighbour", busy_neighbour},
+      {"copy_behind_kernel", copy_behind_kernel},
+      {"leave_early", leave_early},
   };
   if (argv[1] == std::string("scatter")) {
     scattered(std::atoi(argv[2]), std::atoi(argv[3]), std::atoi(argv[4]));

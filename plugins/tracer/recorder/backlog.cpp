@@ -15,6 +15,7 @@ void begin_copy() {
   for (++backlog.copies; backlog.launches > 0; ++backlog.copies) {
     --backlog.copies;
     if (backlog.wait_for_launches()) continue;
+    backlog.has_lost_order = true;
     ++backlog.copies;
     return;
   }

@@ -12,7 +12,8 @@ struct Backlog {
   std::atomic<bool> expects_more{true};
   std::atomic<int> launches{0};  // Chosen, and not yet released.
   std::atomic<int> copies{0};
-  std::atomic<int> recordings{0};  // In progress.
+  std::atomic<int> recordings{0};           // In progress.
+  std::atomic<bool> has_lost_order{false};  // A copy has gone ahead of a launch that would not come.
 
   bool needs_order() const { return expects_more || launches > 0; }
 

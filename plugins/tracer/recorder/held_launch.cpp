@@ -36,6 +36,24 @@ std::string list_allocations() {
   return "[" + list + "]";
 }
 
+// A copy that waits for the held kernel can occupy the very engine that reads go through. So one read is
+// tried on a thread that can be left behind.
+bool can_read(uint64_t address) {
+  struct Probe {
+    uint64_t address;
+    char byte = 0;
+    std::atomic<bool> is_done{false};
+  };
+  auto* probe = new Probe{address};
+  std::thread([probe] {
+    read_through_hsa(probe->address, 1, &probe->byte);
+    probe->is_done = true;
+  }).detach();
+  if (!wait_until([probe] { return probe->is_done.load(); })) return false;
+  delete probe;
+  return true;
+}
+
 }  // namespace
 
 HeldLaunch::HeldLaunch(const Dispatch& dispatch, Submission& submission, const Gate& gate)
@@ -56,8 +74,12 @@ bool HeldLaunch::is_reached() const { return hsa::signal_load(stops_ahead_) < 2;
 void HeldLaunch::record(Connection& connection) {
   is_alone_ = wait_until([] { return backlog.copies == 0; });
   is_alone_ &= gate_.close();
-  connection.send(describe());
-  if (code_) connection.send(code_->file);
+  if (!backlog.has_lost_order || can_read(packet_.kernel_object)) {
+    connection.send(describe());
+    if (code_) connection.send(code_->file);
+  } else {
+    connection.send("blocked\n");
+  }
   serve_reads(connection);
   run_kernel();
   connection.send_flag(is_alone_);

@@ -15,7 +15,7 @@ def disk_bytes(folder):
 
 
 def allocations(recording):
-    return [blob for blob in recording.blobs if blob.kind != "global"]
+    return [blob for blob in recording.blobs if blob.kind not in ("global", "code")]
 
 
 def pointers(recording):
@@ -33,7 +33,7 @@ def test_a_launch_with_its_arguments_and_memory(studio, every_kind):
     assert (saxpy.work_items, saxpy.block, saxpy.dynamic_lds_bytes) == ((1024, 1, 1), (256, 1, 1), 128)
     assert saxpy.arguments == np.float32(2).tobytes() + bytes(20) + np.int32(1000).tobytes()
     assert pointers(saxpy) == [(8, 0, 0), (16, 1, 0)]
-    assert saxpy.scanned_pointers == 0
+    assert [pointer.scanned_value for pointer in saxpy.argument_pointers] == [None, None]
     x, y = allocations(saxpy)
     assert x.before(np.float32).tolist() == x.after(np.float32).tolist() == list(range(1000))
     assert y.before(np.float32).tolist() == [1] * 1000
@@ -57,7 +57,7 @@ def test_recordings_come_in_the_order_of_their_launches(studio, every_kind):
 def test_pointers_in_structs_may_be_interior_unaligned_or_past_the_end(studio, every_kind):
     recording = every_kind(studio)["sum_span"]
     assert pointers(recording) == [(8, 0, 4000), (16, 0, 4096), (24, 1, 12), (33, 1, 20)]
-    assert recording.scanned_pointers == 4
+    assert all(pointer.scanned_value for pointer in recording.argument_pointers)
 
 
 def test_globals_and_what_they_point_to(studio, every_kind):
@@ -107,6 +107,33 @@ def test_a_crash_keeps_the_earlier_recordings_and_the_state_before_it(studio, tm
     earlier, fatal = open_recordings(tmp_path / "kernels")
     assert (earlier.finished, counter_values(earlier)) == (True, (0, 1))
     assert (fatal.kernel, fatal.finished, counter_values(fatal)[0]) == ("wild_write", False, 1)
+
+
+def test_work_that_never_ends_delays_a_recording_and_marks_it(studio, tmp_path):
+    (recording,) = studio.record(
+        tmp_path / "kernels", "increment", "busy_neighbour", patience_s=0.2
+    ).recordings
+    assert (recording.alone, counter_values(recording)) == (False, (0, 1))
+
+
+def test_a_copy_that_blocks_the_reading_of_memory_does_not_hang_the_app(studio, tmp_path, monkeypatch):
+    monkeypatch.setenv("HSA_ENABLE_SDMA", "0")  # so that the app's copy and the recorder's share a queue
+    run = studio.record(tmp_path / "kernels", "increment", "copy_behind_kernel", patience_s=0.2)
+    assert run.exit_status == 0
+    assert ["--patience" in failure for failure in run.failures] == [True]
+
+
+def test_a_launch_that_never_ran_is_reported(system_studio, tmp_path):
+    run = system_studio.record(tmp_path / "kernels", "increment", "leave_early")
+    assert (run.recordings, run.failures) == ([], ["the app ended before the GPU came to it"])
+
+
+def test_a_store_that_cannot_be_written_leaves_the_app_unharmed(system_studio, tmp_path):
+    (tmp_path / "kernels").mkdir()
+    (tmp_path / "kernels" / "objects").touch()
+    run = system_studio.record(tmp_path / "kernels", "saxpy", "saxpy")
+    assert (run.exit_status, run.recordings) == (0, [])
+    assert "cannot write to" in run.failures[0]
 
 
 def test_ranks_that_record_at_once_do_not_collide(system_studio, tmp_path):

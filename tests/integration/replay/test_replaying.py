@@ -105,5 +105,5 @@ def test_the_list_says_which_pointers_rest_on_scanning(recorded, cli):
     done = cli("replay", "--list", recorded.folder)
     assert done.status == 0
     assert "grid 4, block 256, arguments (0x40000000, blob 0, blob 1, 0x3e8)" in done.out
-    assert "scanning found 4 pointers" in done.out
+    assert "scanning found 5 pointers" in done.out
     assert "args+8=0+4000" in done.out
