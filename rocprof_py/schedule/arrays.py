@@ -42,7 +42,7 @@ def _joined(parts: list[NDArray[Any]]) -> NDArray[Any]:
 
 
 def select(record: Rows, rows: "Integers | Mask") -> Rows:
-    """Some rows of a dataclass whose fields are columns. The result may share them, so change none in place."""
+    """Some rows of a dataclass whose fields are columns. The result may share its columns."""
     table: Any = record
     columns = {f.name: getattr(record, f.name) for f in fields(table)}
     is_mask, length = rows.dtype == np.bool_, len(next(iter(columns.values())))

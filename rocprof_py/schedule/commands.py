@@ -98,7 +98,7 @@ def _marks(host: Host, calls: Integers, kind: Command, blocking: Blocking, gpu: 
         begin=unknown,
         end=unknown,
         gpu=np.full(len(calls), gpu, np.int64),
-        stream=host.calls.stream[calls] if on_a_stream else unknown,
+        stream=host.streams_of(calls) if on_a_stream else unknown,
         blocking=np.full(len(calls), blocking, np.int8),
     )
 

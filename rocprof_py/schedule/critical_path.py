@@ -13,7 +13,6 @@ from rocprof_py.schedule.engine import Reason, trace_back
 from rocprof_py.schedule.gaps import Gap, describe_gaps
 from rocprof_py.schedule.graph import Graph, graphs
 from rocprof_py.schedule.names import texts_by_id
-from rocprof_py.schedule.records import Records
 from rocprof_py.store.database import Database
 
 _CALL, _HOST, _UNSEEN, _LAUNCH, _GAP = range(max(OpKind) + 1, max(OpKind) + 6)
@@ -51,7 +50,7 @@ class _Steps:
 
 def critical_path(database: Database) -> CriticalPath:
     parts, gaps = [_Steps(*[np.empty(0, np.int64)] * 7)], Counter[Gap]()
-    for graph in graphs(Records(database), every_call=True):
+    for graph in graphs(database, every_call=True):
         if graph.work.recorded_points().any():
             parts.append(_steps(graph))
         gaps += graph.gaps

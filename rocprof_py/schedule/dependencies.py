@@ -91,19 +91,19 @@ class Dependencies:
         previous_op = work.stream_lanes.previous(among=self.is_op)
         after = np.flatnonzero(self.is_op & (commands.begin < take(commands.end, previous_op, 0)))
         yield make_edges(Reason.STREAM, work.begin_of(previous_op[after]), work.begin_of(after))
-        # Some runtimes stamp a copy's begin when it is submitted, so its own work is what follows the overlap.
+        # Some runtimes stamp a copy's begin at its submission, so its own work is what follows the overlap.
         after = after[work.ops.kind[commands.op[after]] == OpKind.COPY]
         yield make_edges(Reason.STREAM, work.end_of(previous_op[after]), work.end_of(after), presumed=True)
 
     def _find_records(self) -> Integers:
         """For each wait for an event, the last record of that event before it."""
         kind = self.commands.kind
-        event = take(self.calls.event, self.commands.call, UNKNOWN)
         records = kind == Command.RECORD_EVENT
         waits = (kind == Command.WAIT_EVENT) | (kind == Command.SYNC_EVENT)
-        rows = np.flatnonzero((records | waits) & (event != UNKNOWN))
+        rows = np.flatnonzero(records | waits)
+        event = self.work.host.events_of(self.commands.call[rows])
         lane = np.full(len(kind), NONE)
-        lane[rows] = number_keys(event[rows])[0]
+        lane[rows] = np.where(event == UNKNOWN, NONE, number_keys(event)[0])
         record = Lanes(lane).previous(among=records)
         return np.where(waits & (take(self.work.stream_of, record) != NONE), record, NONE)
 

@@ -9,8 +9,9 @@ from rocprof_py.schedule.dependencies import Dependencies
 from rocprof_py.schedule.engine import Simulation, calibrate, simulate
 from rocprof_py.schedule.gaps import Gap, find_gaps
 from rocprof_py.schedule.placement import DEFAULT_QUEUE_LIMIT, traced_placement
-from rocprof_py.schedule.records import Records
+from rocprof_py.schedule.records import read_processes
 from rocprof_py.schedule.workload import Workload
+from rocprof_py.store.database import Database
 
 
 class Graph:
@@ -35,8 +36,8 @@ class Graph:
 
 
 def graphs(
-    records: Records, traced_queues: int = DEFAULT_QUEUE_LIMIT, every_call: bool = False
+    database: Database, traced_queues: int = DEFAULT_QUEUE_LIMIT, every_call: bool = False
 ) -> Iterator[Graph]:
     """`traced_queues` is the GPU_MAX_HW_QUEUES of the run. `every_call` adds the calls that order nothing."""
-    for process in records:
-        yield Graph(Workload(records.database, process, every_call), traced_queues)
+    for process in read_processes(database):
+        yield Graph(Workload(database, process, every_call), traced_queues)

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from rocprof_py.model.columns import FOREVER, Integers, Mask, group_numbers, rows_by_value
+from rocprof_py.model.columns import FOREVER, UNKNOWN, Integers, Mask, group_numbers, rows_by_value
 from rocprof_py.model.hip_functions import Role
 from rocprof_py.schedule.arrays import NONE, Lanes, find_rows, inverse, select, take
-from rocprof_py.schedule.records import Calls
+from rocprof_py.schedule.records import Calls, Handles
 
 
 def program_calls(calls: Calls, issuing_ids: Integers) -> Calls:
@@ -36,7 +36,7 @@ def _wraps_hip(calls: Calls) -> Mask:
 class Host:
     """The outermost calls, by thread and time. A call inside another is a part of it."""
 
-    def __init__(self, calls: Calls) -> None:
+    def __init__(self, calls: Calls, handles: Handles) -> None:
         lasts = calls.end > calls.begin
         order = np.lexsort((-calls.end, lasts, calls.begin, calls.tid))
         begin, end = calls.begin[order], calls.end[order]
@@ -46,7 +46,7 @@ class Host:
 
         self.calls = select(calls, order[outermost])
         self.threads = Lanes(thread[outermost])
-        self._ids = calls.id
+        self._ids, self._handles = calls.id, handles
         self._outermost_of = (np.cumsum(outermost) - 1)[inverse(order)]
 
         # One order of all begins and ends, in which a call begins after the one before it ends.
@@ -62,6 +62,12 @@ class Host:
     def outermost(self, api_ids: Integers) -> Integers:
         """The row of each call, or of the call around it; NONE for an unknown call."""
         return take(self._outermost_of, find_rows(self._ids, api_ids))
+
+    def streams_of(self, rows: Integers) -> Integers:
+        return take(self._handles.stream, find_rows(self._handles.id, self.calls.id[rows]), UNKNOWN)
+
+    def events_of(self, rows: Integers) -> Integers:
+        return take(self._handles.event, find_rows(self._handles.id, self.calls.id[rows]), UNKNOWN)
 
     def turn_at(self, times: Integers) -> Integers:
         """The last turn that lies before each time."""

@@ -1,4 +1,4 @@
-"""How far records move, in runs of ids: most move as far as their neighbours, and SQLite updates a run faster."""
+"""How far records move, in runs of ids that move alike: SQLite updates a run faster than its rows."""
 
 from dataclasses import dataclass
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 from rocprof_py.model.columns import UNKNOWN, Integers, to_arrow
 from rocprof_py.schedule.gaps import Gap, describe_gaps
 from rocprof_py.schedule.outcome import Outcome
-from rocprof_py.schedule.records import Records
+from rocprof_py.schedule.records import ProcessRows
 from rocprof_py.schedule.sources import attach
 from rocprof_py.store.database import Database
 from rocprof_py.store.schema import open_for_writing
@@ -52,7 +52,7 @@ def write_prediction(
     with open_for_writing(path) as database:
         attach(database, trace.path, "traced")
         database.execute("BEGIN")
-        records = Records(trace.database)
+        records = ProcessRows(trace.database)
         for outcome in outcomes:
             _move_graph(database, outcome)
             _move_the_rest(database, records, outcome)
@@ -72,7 +72,7 @@ def _move_graph(database: Database, outcome: Outcome) -> None:
     _update(database, _MOVE_OPS, ops.first_id, ops.last_id, ops.begin_by, ops.end_by, ops.queue)
 
 
-def _move_the_rest(database: Database, records: Records, outcome: Outcome) -> None:
+def _move_the_rest(database: Database, records: ProcessRows, outcome: Outcome) -> None:
     if not len(outcome.call_moves):
         return
     for table, (begins_on, ends_on) in _CARRIED.items():

@@ -1,11 +1,10 @@
 """The columns of one process that its dependency graph is built from."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rocprof_py.errors import CheckFailed
 from rocprof_py.model.columns import UNKNOWN, Integers, Mask
@@ -32,11 +31,18 @@ class Calls:
     begin: Integers
     end: Integers
     name_id: Integers
-    stream: Integers
-    event: Integers
     role: Integers  # the value of a Role; OTHER if the call failed
     is_async: Mask
     is_hip: Mask
+
+
+@dataclass
+class Handles:
+    """What the calls name that do more than launch: few of all, so they are kept apart."""
+
+    id: Integers
+    stream: Integers
+    event: Integers
 
 
 @dataclass
@@ -60,71 +66,88 @@ class Ops:
 class Process:
     id: int
     calls: Calls  # by id
+    handles: Handles  # by id
     ops: Ops  # by id
     unusable: int  # calls and ops that are left out for their times
 
 
-class Records:
-    """Reads a trace one process at a time, since no dependency crosses processes."""
+class ProcessRows:
+    """Reads the rows of a table that belong to one process."""
 
     def __init__(self, database: Database) -> None:
         self.database = database
-        self._process_ids = [found for (found,) in database.rows("SELECT id FROM process ORDER BY id")]
+        self.process_ids = [found for (found,) in database.rows("SELECT id FROM process ORDER BY id")]
         self._id_spans: dict[str, dict[int, tuple[int, int]]] = {}
 
-    def __iter__(self) -> Iterator[Process]:
-        return map(self._read_process, self._process_ids)
-
-    def read(self, table: str, columns: str, process_id: int) -> dict[str, Integers]:
+    def read(self, table: str, columns: str, process_id: int, condition: str = "1") -> dict[str, Integers]:
         """Integer columns of a process's rows, by id."""
-        if len(self._process_ids) == 1:
-            return read_integers(self.database, f"SELECT {columns} FROM {table} ORDER BY rowid")
+        if len(self.process_ids) > 1:
+            first, last = self._id_span(table, process_id)
+            condition += f" AND rowid BETWEEN {first} AND {last} AND process_id = {process_id}"
+        return read_integers(self.database, f"SELECT {columns} FROM {table} WHERE {condition} ORDER BY rowid")
+
+    def _id_span(self, table: str, process_id: int) -> tuple[int, int]:
         if table not in self._id_spans:
             spans = self.database.rows(f"SELECT process_id, min(rowid), max(rowid) FROM {table} GROUP BY 1")
             self._id_spans[table] = {process: (first, last) for process, first, last in spans}
-        sql = f"SELECT {columns} FROM {table} WHERE rowid BETWEEN ? AND ? AND process_id = ? ORDER BY rowid"
-        return read_integers(self.database, sql, (*self._id_spans[table].get(process_id, (1, 0)), process_id))
+        return self._id_spans[table].get(process_id, (1, 0))
 
-    def _read_process(self, process_id: int) -> Process:
-        calls, ops = self._read_calls(process_id), self._read_ops(process_id)
-        strays = ops.id[(ops.api_id != UNKNOWN) & (find_rows(calls.id, ops.api_id) == NONE)]
-        if len(strays):
-            raise CheckFailed(
-                f"op {strays[0]} names a call that its process does not have; convert the trace's input again"
-            )
-        good_calls, good_ops = usable(calls.begin, calls.end), usable(ops.begin, ops.end)
-        return Process(
-            process_id,
-            select(calls, good_calls),
-            select(ops, good_ops),
-            unusable=int((~good_calls).sum() + (~good_ops).sum()),
+
+def read_processes(database: Database) -> Iterator[Process]:
+    """One at a time, since no dependency crosses processes. Calls and ops are read side by side."""
+    with Database(database.path) as second, ThreadPoolExecutor(1) as pool:
+        call_rows, op_rows = ProcessRows(database), ProcessRows(second)
+        for process_id in call_rows.process_ids:
+            ops = pool.submit(_read_ops, op_rows, process_id)
+            yield _usable_part(process_id, *_read_calls(call_rows, process_id), ops.result())
+
+
+def _usable_part(process_id: int, calls: Calls, handles: Handles, ops: Ops) -> Process:
+    strays = ops.id[(ops.api_id != UNKNOWN) & (find_rows(calls.id, ops.api_id) == NONE)]
+    if len(strays):
+        raise CheckFailed(
+            f"op {strays[0]} names a call that its process does not have; convert the trace's input again"
         )
+    good_calls, good_ops = usable(calls.begin, calls.end), usable(ops.begin, ops.end)
+    return Process(
+        process_id,
+        select(calls, good_calls),
+        handles,
+        select(ops, good_ops),
+        unusable=int((~good_calls).sum() + (~good_ops).sum()),
+    )
 
-    def _read_calls(self, process_id: int) -> Calls:
-        names = 'id, tid, begin_ns AS "begin", end_ns AS "end", name_id, stream, event, result'
-        columns = self.read("api_call", names, process_id)
-        name_ids, name_of_call = np.unique(columns["name_id"], return_inverse=True)
-        texts = texts_by_id(self.database, name_ids.tolist())
-        called = [texts.get(name_id, "") for name_id in name_ids.tolist()]
 
-        def each_call(fact: Callable[[str], int], dtype: type) -> NDArray[Any]:
-            return np.array(list(map(fact, called)), dtype)[name_of_call]
+def _read_calls(rows: ProcessRows, process_id: int) -> tuple[Calls, Handles]:
+    columns = rows.read("api_call", 'id, tid, begin_ns AS "begin", end_ns AS "end", name_id', process_id)
+    name_ids = np.unique(columns["name_id"])
+    name_of_call = np.searchsorted(name_ids, columns["name_id"])
+    texts = texts_by_id(rows.database, name_ids.tolist())
+    called = [texts.get(name_id, "") for name_id in name_ids.tolist()]
+    roles = np.array([hip_function(name).role.value for name in called], np.int8)
+    calls = Calls(
+        **columns,
+        role=roles[name_of_call],
+        is_async=np.array([hip_function(name).is_async for name in called], np.bool_)[name_of_call],
+        is_hip=np.array([name.startswith(("hip", "__hip")) for name in called], np.bool_)[name_of_call],
+    )
+    wanted = name_ids[(roles != Role.OTHER.value) & (roles != Role.LAUNCH.value)]
+    condition = f"name_id IN ({', '.join(map(str, wanted))})"
+    named = rows.read("api_call", "id, stream, event, result", process_id, condition)
+    result = named.pop("result")
+    failed = named["id"][(result != 0) & (result != UNKNOWN)]
+    calls.role[find_rows(calls.id, failed)] = Role.OTHER.value
+    return calls, Handles(**named)
 
-        role = each_call(lambda name: hip_function(name).role.value, np.int8)
-        result = columns.pop("result")
-        role[(result != 0) & (result != UNKNOWN)] = Role.OTHER.value
-        is_async = each_call(lambda name: hip_function(name).is_async, np.bool_)
-        is_hip = each_call(lambda name: name.startswith(("hip", "__hip")), np.bool_)
-        return Calls(**columns, role=role, is_async=is_async, is_hip=is_hip)
 
-    def _read_ops(self, process_id: int) -> Ops:
-        names = f"""
-            id, kind, begin_ns AS "begin", end_ns AS "end", name_id, gpu, queue, runtime_queue, stream,
-            api_id, direction_id = {self._string_id("DtoD")} AS on_device,
-            {self._string_id("pageable")} IN (src_type_id, dst_type_id) AS pageable"""
-        columns = self.read("op", names, process_id)
-        return Ops(**columns, skew=np.broadcast_to(np.int64(0), len(columns["id"])))
+def _read_ops(rows: ProcessRows, process_id: int) -> Ops:
+    names = f"""
+        id, kind, begin_ns AS "begin", end_ns AS "end", name_id, gpu, queue, runtime_queue, stream,
+        api_id, direction_id = {_string_id("DtoD")} AS on_device,
+        {_string_id("pageable")} IN (src_type_id, dst_type_id) AS pageable"""
+    columns = rows.read("op", names, process_id)
+    return Ops(**columns, skew=np.broadcast_to(np.int64(0), len(columns["id"])))
 
-    @staticmethod
-    def _string_id(word: str) -> str:
-        return f"coalesce((SELECT id FROM string WHERE text = '{word}'), -1)"
+
+def _string_id(word: str) -> str:
+    return f"coalesce((SELECT id FROM string WHERE text = '{word}'), -1)"

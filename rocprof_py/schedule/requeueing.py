@@ -30,7 +30,7 @@ def _delay_served(graph: Graph, edges: Edges) -> Integers:
 def _unseen_launches(graph: Graph, traced: Edges) -> Edges:
     """Only its traced queue dates the launch of an op without a call.
 
-    If it began at once when the op before it ended, it was waiting behind that one. If not, the host was late.
+    If it began as soon as the op before it ended, it was waiting behind that one. If not, the host was late.
     """
     work = graph.work
     edges = select(traced, work.commands.call[work.command_at(traced.target)] == NONE)

@@ -12,7 +12,6 @@ from rocprof_py.schedule.outcome import Outcome, Span, outcome_of
 from rocprof_py.schedule.placement import DEFAULT_QUEUE_LIMIT
 from rocprof_py.schedule.prediction import write_prediction
 from rocprof_py.schedule.queues import Queue, QueueLoad, queue_loads, rows_by_queue
-from rocprof_py.schedule.records import Records
 from rocprof_py.schedule.sources import TraceSource, as_trace, with_format_of_name, write_files
 from rocprof_py.schedule.time_order import Record, in_time_order
 from rocprof_py.schedule.what_if import Speedup, find_speedups, predict
@@ -36,8 +35,10 @@ class Schedule:
         self.trace, self._queues, self._speedups = trace, queues, speedups
         self._outcomes: list[Outcome] = []
         self._gaps: Counter[Gap] = Counter()
-        for graph in graphs(Records(trace.database), traced_queues):
-            self._outcomes.append(outcome_of(graph, *predict(graph, queues, speedups)))
+        for graph in graphs(trace.database, traced_queues):
+            times, placement = predict(graph, queues, speedups)
+            del graph.edges, graph.delays  # a third of the memory, which the outcome needs next
+            self._outcomes.append(outcome_of(graph, times, placement))
             self._gaps += graph.gaps
 
     def __iter__(self) -> Iterator[Record]:

@@ -28,9 +28,9 @@ class Record(NamedTuple):
     end_ns: int
     id: int  # in the view of its kind
     process_id: int
-    stream: int | None
     tid: int | None = None  # of a call
-    gpu: int | None = None  # of an op, as are the rest
+    stream: int | None = None  # of an op, as are the rest
+    gpu: int | None = None
     queue: int | None = None
     api_id: int | None = None
 
@@ -51,11 +51,11 @@ def _records(database: Database, process_id: int, table: Calls | Ops) -> Iterato
     for start in range(0, len(order), _BATCH_ROWS):
         batch = select(table, order[start : start + _BATCH_ROWS])
         shared = [map(names.get, batch.name_id.tolist()), batch.begin.tolist(), batch.end.tolist()]
-        shared += [batch.id.tolist(), repeat(process_id), _values(batch.stream)]
+        shared += [batch.id.tolist(), repeat(process_id)]
         if isinstance(batch, Calls):
             yield from map(Record, repeat("call"), *shared, _values(batch.tid))
         else:
-            where = map(_values, (batch.gpu, batch.queue, batch.api_id))
+            where = map(_values, (batch.stream, batch.gpu, batch.queue, batch.api_id))
             yield from map(
                 Record, map(KIND_NAMES.__getitem__, batch.kind.tolist()), *shared, repeat(None), *where
             )

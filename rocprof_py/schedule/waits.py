@@ -11,7 +11,6 @@ from rocprof_py.schedule.arrays import NONE, select, take
 from rocprof_py.schedule.commands import Command
 from rocprof_py.schedule.engine import Reason, simulate
 from rocprof_py.schedule.graph import Graph, graphs
-from rocprof_py.schedule.records import Records
 from rocprof_py.store.database import Database
 
 _COLUMNS = ("op_id", "api_id", "waiting_op_id")
@@ -24,7 +23,7 @@ def find_waits(database: Database) -> pa.Table:
     For hipStreamWaitEvent, `waiting_op_id` is the first op behind the wait, on another stream; for a wait
     of the host it is NULL. A call that finds an op long done and already waited for has no row.
     """
-    parts = [part for graph in graphs(Records(database)) for part in _waits(graph)]
+    parts = [part for graph in graphs(database) for part in _waits(graph)]
     rows = np.concatenate([np.empty((0, len(_COLUMNS)), np.int64), *parts])
     return pa.Table.from_arrays([to_arrow(column) for column in rows.T], list(_COLUMNS))
 

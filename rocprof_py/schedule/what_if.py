@@ -55,7 +55,7 @@ def _match(names: list[tuple[int, int, str, int]], pattern: re.Pattern[str], fac
 
 
 def predict(graph: Graph, queues: int | None, speedups: list[Speedup]) -> tuple[Integers, Placement]:
-    """The time of every point after the changes, and where the commands then are. The graph gets the new edges."""
+    """Every point's time after the changes, and where the commands then are. The graph gets the new edges."""
     as_traced = graph.replay().times
     if queues is None and not speedups:
         return as_traced, graph.placement
@@ -72,7 +72,7 @@ def predict(graph: Graph, queues: int | None, speedups: list[Speedup]) -> tuple[
 
 
 def _was_run_with(graph: Graph, queues: int) -> bool:
-    """Whether the trace shows streams sharing just so many queues. If threads raced for them, no rule knows better."""
+    """Whether the trace shows streams sharing just so many queues. Then it knows better than the rule."""
     queue, gpu = graph.placement.queue, graph.work.commands.gpu
     if queues != graph.traced_queues or not graph.placement.is_recorded:
         return False

@@ -27,7 +27,7 @@ class Workload:
         self.all_calls = process.calls
         issuing_ids = self.ops.api_id[self.ops.api_id != UNKNOWN]
         calls = program_calls(process.calls, issuing_ids)
-        self.host = Host(calls if every_call else ordering_calls(calls, issuing_ids))
+        self.host = Host(calls if every_call else ordering_calls(calls, issuing_ids), process.handles)
         call_of_op = self.host.outermost(self.ops.api_id)
         self.devices = Devices(database, self.host, self.ops, call_of_op)
         self.commands = list_commands(self.host, self.ops, call_of_op, self.devices)

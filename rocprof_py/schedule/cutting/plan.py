@@ -105,8 +105,9 @@ class Plan:
         sql = "SELECT id, part FROM allocation CROSS JOIN home USING (process_id)"
         self._add("allocation_part", f"{sql} WHERE {self.conditions.allocation}")
         for column in ("api_id", "free_api_id"):
-            calls = f"CROSS JOIN api_call_part AS call ON call.id = {column}"
-            sql = f"SELECT allocation.id, call.part FROM allocation_part CROSS JOIN allocation USING (id) {calls}"
+            sql = f"""
+                SELECT allocation.id, call.part FROM allocation_part CROSS JOIN allocation USING (id)
+                CROSS JOIN api_call_part AS call ON call.id = {column}"""
             self._add("allocation_part", sql)
 
     def _add(self, table: str, query: str) -> int:

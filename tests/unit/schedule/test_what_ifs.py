@@ -249,7 +249,7 @@ def test_a_librarys_call_does_not_hide_the_hip_calls_within_it(drawn):
     drawn.launch(10, 0, "a", 20, 120)
     drawn.call("hipStreamSynchronize", 20, 130, handle(0))
     drawn.call("hipGetLastError", 150, 151)
-    ends = {name: (0, 100) for name in ("a", "hipStreamSynchronize", "ncclAllReduce")}
+    ends = dict.fromkeys(("a", "hipStreamSynchronize", "ncclAllReduce"), (0, 100))
     assert drawn.doubling("a") == {**ends, "hipGetLastError": (100, 100)}
 
 
