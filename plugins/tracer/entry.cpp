@@ -1,10 +1,12 @@
 // Where the HSA runtime enters the tracer (HSA_TOOLS_LIB), and the order in which its parts start and finish.
+#include <dlfcn.h>
 #include <unistd.h>
 
 #include <atomic>
 #include <cstdlib>
 
 #include "hip/attach.h"
+#include "hip/deliveries.h"
 #include "hsa/calls.h"
 #include "hsa/copies.h"
 #include "hsa/table.h"
@@ -13,6 +15,7 @@
 #include "queues/kernels.h"
 #include "queues/own_timing.h"
 #include "queues/registry.h"
+#include "threads.h"
 
 namespace tracer {
 namespace {
@@ -34,6 +37,7 @@ hsa::Status on_init() {
 void finish() {
   if (loaded_in.exchange(0) != getpid()) return;
   finish_own_timing();
+  hsa::finish_copies();
   for (QueueClient* client : clients) client->finish();
 }
 
@@ -41,6 +45,26 @@ void finish() {
 void finish_at_exit() {
   if (loaded_in == getpid()) hip::finish();
   finish();
+}
+
+uint64_t records_on_their_way() {
+  uint64_t count = hip::pending_deliveries() + unrecorded_timed_dispatches();
+  for (QueueClient* client : clients) count += client->unrecorded();
+  return count;
+}
+
+// This may run in a signal handler, so it only waits for other threads, and not for long.
+void wait_before_abrupt_exit() {
+  constexpr uint64_t kPatienceNs = 1000000000;
+  if (loaded_in == getpid()) wait_while_shrinking(records_on_their_way, kPatienceNs);
+}
+
+void register_exit_handlers() {
+  atexit(finish_at_exit);
+  // From plugins/roctx/exit.cpp, which is preloaded.
+  if (void* call_before_exit = dlsym(RTLD_DEFAULT, "rocprof_py_call_before_exit")) {
+    reinterpret_cast<void (*)(void (*)())>(call_before_exit)(wait_before_abrupt_exit);
+  }
 }
 
 void make_clients() {
@@ -51,6 +75,11 @@ void make_clients() {
 }
 
 bool load(hsa::RootTable* table) {
+  if (loaded_in == getpid()) {
+    spool::diagnostic(spool::kWarning, "second_runtime",
+                      "the process started a second copy of the HSA runtime, whose work is not traced");
+    return false;
+  }
   if (!hsa::adopt_table(table)) return false;
   spool::fact("tracer", "loaded");
   discover_agents();
@@ -59,13 +88,14 @@ bool load(hsa::RootTable* table) {
   hook_own_timing();
   hook_doorbells();
   hsa::hook_copies();
+  hip::hook_deliveries();
   make_clients();
   hook_queues(clients);
   next_init = hsa_init.hook(on_init);
   if (getenv("ROCPROF_PY_HSA_TRACE") != nullptr) hsa::hook_calls();
   hip::attach_if_calling();
   loaded_in = getpid();
-  atexit(finish_at_exit);
+  register_exit_handlers();
   return true;
 }
 

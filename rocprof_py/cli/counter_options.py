@@ -144,13 +144,12 @@ def _plan(request: "Request", arguments: argparse.Namespace) -> "CounterPlan":
 
 
 def _attach_aqlprofile(plan: "CounterPlan", named: bool, virtual_gpu: bool) -> None:
-    from rocprof_py.counters.machine import find_aqlprofile
+    from rocprof_py.counters.machine import AQLPROFILE_CURE, find_aqlprofile
 
     plan.aqlprofile = find_aqlprofile(virtual_gpu)
     if plan.aqlprofile:
         return
-    cure = "install ROCm's hsa-amd-aqlprofile, or set ROCPROF_PY_AQLPROFILE to its library"
     if named:
-        raise UsageError(f"counters need aqlprofile, which is not on this machine; {cure}")
-    plan.warnings.append(f"tracing without counters, as aqlprofile is not on this machine; {cure}")
+        raise UsageError(f"counters need aqlprofile, which is not on this machine; {AQLPROFILE_CURE}")
+    plan.warnings.append(f"tracing without counters, as aqlprofile is not on this machine; {AQLPROFILE_CURE}")
     plan.passes = []

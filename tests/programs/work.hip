@@ -1,9 +1,11 @@
 // GPU work of known shape, for the tracer's tests. Usage: work SCENARIO [NUMBER...]
+#include <dlfcn.h>
 #include <hip/hip_ext.h>
 #include <hip/hip_runtime.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <functional>
 #include <map>
 #include <string>
@@ -117,22 +119,41 @@ void copies(const Numbers&) {
   CHECK(hipDeviceSynchronize());
 }
 
-// A captured graph of a memset, three kernels and a copy, launched several times.
-void graph(const Numbers& numbers) {
-  const hipStream_t stream = new_stream();
-  char* device = device_memory(8192);
+hipGraphExec_t captured_graph(hipStream_t stream, const std::function<void()>& work) {
   hipGraph_t captured;
   hipGraphExec_t executable;
   CHECK(hipStreamBeginCapture(stream, hipStreamCaptureModeGlobal));
-  CHECK(hipMemsetAsync(device, 1, 4096, stream));
-  first<<<1, 64, 0, stream>>>();
-  second<<<2, 64, 0, stream>>>();
-  third<<<3, 64, 0, stream>>>();
-  CHECK(hipMemcpyAsync(device + 4096, device, 4096, hipMemcpyDeviceToDevice, stream));
+  work();
   CHECK(hipStreamEndCapture(stream, &captured));
   CHECK(hipGraphInstantiate(&executable, captured, nullptr, nullptr, 0));
+  return executable;
+}
+
+// A graph of a memset, three kernels and a copy, launched several times.
+void graph(const Numbers& numbers) {
+  const hipStream_t stream = new_stream();
+  char* device = device_memory(8192);
+  const hipGraphExec_t executable = captured_graph(stream, [&] {
+    CHECK(hipMemsetAsync(device, 1, 4096, stream));
+    first<<<1, 64, 0, stream>>>();
+    second<<<2, 64, 0, stream>>>();
+    third<<<3, 64, 0, stream>>>();
+    CHECK(hipMemcpyAsync(device + 4096, device, 4096, hipMemcpyDeviceToDevice, stream));
+  });
   for (int launch = 0; launch < numbers[0]; ++launch) CHECK(hipGraphLaunch(executable, stream));
   CHECK(hipStreamSynchronize(stream));
+}
+
+// A graph of kernels alone, which ROCm 6 submits as one command. Each lasts 1 us more than the one before.
+void chain(const Numbers& numbers) {
+  const hipStream_t stream = new_stream();
+  const hipGraphExec_t executable = captured_graph(stream, [&] {
+    for (int index = 1; index <= numbers[1]; ++index) vgpu_sleep<<<index, 1, 0, stream>>>(index * 1000);
+  });
+  for (int launch = 0; launch < numbers[0]; ++launch) {
+    CHECK(hipGraphLaunch(executable, stream));
+    CHECK(hipStreamSynchronize(stream));
+  }
 }
 
 // Prints what the app sees of errors, which must not depend on the tracer.
@@ -199,6 +220,43 @@ void backlog(const Numbers& numbers) {
   CHECK(hipDeviceSynchronize());
 }
 
+std::atomic<bool> released;
+
+void wait_for_release(hipStream_t, hipError_t, void*) {
+  while (!released) usleep(100);
+}
+
+// Ranges that have ended before their kernels can begin.
+void ranges(const Numbers&) {
+  const auto push = reinterpret_cast<int (*)(const char*)>(dlsym(RTLD_DEFAULT, "roctxRangePushA"));
+  const auto pop = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "roctxRangePop"));
+  first<<<1, 64>>>();
+  CHECK(hipStreamAddCallback(nullptr, wait_for_release, nullptr, 0));
+  push("outer");
+  second<<<1, 64>>>();
+  push("inner");
+  third<<<1, 64>>>();
+  pop();
+  pop();
+  released = true;
+  CHECK(hipDeviceSynchronize());
+}
+
+// Kernels with grids of 1 to 5 workgroups, of which tracing is on for the even ones.
+void control(const Numbers&) {
+  const auto call = [](const char* name) { reinterpret_cast<void (*)()>(dlsym(RTLD_DEFAULT, name))(); };
+  first<<<1, 1>>>();
+  call("roctracer_start");
+  first<<<2, 1>>>();
+  call("roctracer_stop");
+  first<<<3, 1>>>();
+  call("roctxProfilerResume");
+  first<<<4, 1>>>();
+  call("roctxProfilerPause");
+  first<<<5, 1>>>();
+  CHECK(hipDeviceSynchronize());
+}
+
 // Threads that only make cheap calls. Prints the peak resident memory in KiB.
 void calls(const Numbers& numbers) {
   in_threads(numbers[0], [&](int) {
@@ -216,9 +274,10 @@ void calls(const Numbers& numbers) {
 
 int main(int count, char** words) {
   const std::map<std::string, void (*)(const Numbers&)> scenarios = {
-      {"threads", threads},     {"crowd", crowd},      {"copies", copies},   {"graph", graph},
-      {"errors", errors},       {"events", events},    {"backlog", backlog}, {"calls", calls},
-      {"callbacks", callbacks}, {"launches", launches}};
+      {"threads", threads},  {"crowd", crowd},   {"copies", copies},   {"graph", graph},
+      {"errors", errors},    {"events", events}, {"backlog", backlog}, {"calls", calls},
+      {"chain", chain},      {"ranges", ranges}, {"control", control}, {"callbacks", callbacks},
+      {"launches", launches}};
   EXPECT(count > 1 && scenarios.count(words[1]) == 1);
   Numbers numbers;
   for (int index = 2; index < count; ++index) numbers.push_back(std::atol(words[index]));

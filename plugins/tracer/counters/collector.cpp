@@ -53,6 +53,13 @@ class Collector final : public QueueClient {
     if (QueueCounters* counters = find(queue)) counters->note_other_packet(submission.packet);
   }
 
+  uint64_t unrecorded() override {
+    std::shared_lock lock(queues_mutex_, std::try_to_lock);
+    if (!lock) return 1;
+    return std::count_if(queues_.begin(), queues_.end(),
+                         [](auto& entry) { return !entry.second->ring().idle(); });
+  }
+
   void finish() override {
     if (finished_.exchange(true)) return;
     wake_.notify_one();

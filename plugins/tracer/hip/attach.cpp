@@ -38,14 +38,22 @@ void synchronize_devices(const Runtime& runtime) {
   set_device(current);
 }
 
+void report_if_second(const std::string& path) {
+  const Attached* first = attached;
+  if (first == nullptr || first->path == path) return;
+  spool::diagnostic(spool::kWarning, "second_runtime",
+                    "the process started a second HIP runtime, " + path +
+                        "; its kernels and copies were captured at the HSA level, without calls or streams");
+}
+
 uint64_t undelivered() { return undelivered_activities() + unreported_dispatches(); }
 
 }  // namespace
 
 void attach_if_calling() {
-  if (met) return;
   const std::string path = calling_library();
-  if (path.empty() || met.exchange(true)) return;
+  if (path.empty()) return;
+  if (met.exchange(true)) return report_if_second(path);
   const std::optional<Runtime> runtime = identify(path);
   if (!runtime) return;
   describe_functions(*runtime);

@@ -3,7 +3,7 @@
 
 namespace tracer::hip {
 
-// Does nothing unless HIP is the caller, or if a HIP library has been met before.
+// Does nothing unless HIP is the caller. Only the first HIP library of a process is attached to.
 void attach_if_calling();
 
 // Whether this thread is called from the HIP library that reports to us. Slow outside a HIP call.

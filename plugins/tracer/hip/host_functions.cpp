@@ -12,11 +12,9 @@ constexpr int kFirstSoundRelease = 506;
 constexpr int64_t kInitialValue = 2;
 constexpr int64_t kValueWhenReached = 1;
 
-using Handler = bool (*)(int64_t, void*);
-
 struct HostFunction {
   hsa::Signal signal;
-  Handler handler;
+  hsa::SignalHandler handler;
   void* data;
 };
 
@@ -36,8 +34,8 @@ bool handle(int64_t value, void* data) {
   return false;
 }
 
-hsa::Status on_async_handler(hsa::Signal signal, hsa::Condition condition, int64_t value, Handler handler,
-                             void* data) {
+hsa::Status on_async_handler(hsa::Signal signal, hsa::Condition condition, int64_t value,
+                             hsa::SignalHandler handler, void* data) {
   const bool is_new = thread_calls.inside_hip && condition == hsa::kLess && value == kInitialValue;
   const bool is_postponed = handling != nullptr && handling->data == data;
   if (!is_new && !is_postponed) return next_async_handler(signal, condition, value, handler, data);

@@ -9,6 +9,7 @@
 #include "hsa/agents.h"
 #include "queues/dispatches.h"
 #include "queues/hip_link.h"
+#include "queues/kernels.h"
 #include "spool/control.h"
 
 namespace tracer::hip {
@@ -43,11 +44,20 @@ bool is_wanted(const Activity& activity, uint64_t correlation_id) {
   return correlation_id == 0 ? spool::recording(activity.begin_ns) : correlation_id != kPausedCall;
 }
 
+// In a graph, ROCm 6.3 can report the times of the closing barrier in place of the last kernel's.
+std::optional<TimedDispatch> find_dispatch(const Activity& activity, uint64_t correlation_id) {
+  constexpr uint32_t kGraphCommand = 0x11F1;
+  const auto timed = take_dispatch({activity.begin_ns, activity.end_ns}, correlation_id);
+  const bool may_be_barrier = activity.kind == kGraphCommand && correlation_id != 0 && records_have_details &&
+                              activity.kernel_name != nullptr && !is_internal_kernel(activity.kernel_name);
+  return !timed && may_be_barrier ? take_last_dispatch_of(correlation_id) : timed;
+}
+
 // Tracing may have been switched between a call and its dispatch; a kernel is kept if either was traced.
 void record_dispatch(const Activity& activity, uint64_t correlation_id) {
   const uint64_t call = correlation_id != kPausedCall ? correlation_id : 0;
   spool::Record record{spool::kKernel, 0, call, activity.begin_ns, activity.end_ns};
-  if (const auto timed = take_dispatch({activity.begin_ns, activity.end_ns}, correlation_id)) {
+  if (const auto timed = find_dispatch(activity, correlation_id)) {
     record.begin_ns = timed->times_ns.start;
     record.end_ns = timed->times_ns.end;
     if (timed->seen.dispatch.recorded || call != 0) write_kernel(record, timed->seen, activity.queue);

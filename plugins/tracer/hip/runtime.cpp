@@ -16,7 +16,7 @@ namespace {
 // A row is `hip RELEASE SONAME LAST_ID LACKS CALLBACK BLOCK DEVICES`.
 enum Column { kRelease = 1, kSoname, kLastId, kLacks, kCallback, kBlock, kDevices, kColumnCount };
 
-// Wheels rename the file, but the soname still ends in the major version.
+// Wheels rename the file, and some cut the version off the soname too: the result is then empty.
 std::string major_version(void* library) {
   link_map* map = nullptr;
   if (dlinfo(library, RTLD_DI_LINKMAP, &map) != 0) return "";
@@ -43,7 +43,7 @@ uint32_t last_function_id(const Runtime& runtime) {
 }
 
 bool describes(const Row& row, const Runtime& runtime, const std::string& major) {
-  return row.size() == kColumnCount && row[0] == "hip" && row[kSoname] == major &&
+  return row.size() == kColumnCount && row[0] == "hip" && (major.empty() || row[kSoname] == major) &&
          runtime.last_function_id > 0 &&
          runtime.last_function_id <= strtoul(row[kLastId].c_str(), nullptr, 10) &&
          (row[kLacks] == "-" || dlsym(runtime.library, row[kLacks].c_str()) == nullptr) &&
@@ -75,6 +75,7 @@ std::optional<Runtime> identify(const std::string& path) {
 
   for (const Row& row : read_table("runtimes.txt")) {
     if (!describes(row, runtime, major)) continue;
+    spool::fact("hip_layout", row[kRelease]);
     runtime.release = release_number(row[kRelease]);
     runtime.has_tracer_callback = row[kCallback] == "hipRegisterTracerCallback";
     runtime.block_size = strtoul(row[kBlock].c_str(), nullptr, 10);

@@ -137,6 +137,7 @@ struct RootTable {
 };
 
 using QueueErrorHandler = void (*)(Status, Queue*, void*);
+using SignalHandler = bool (*)(int64_t value, void* data);
 using PacketWriter = void (*)(const void* packets, uint64_t count);
 using InterceptHandler = void (*)(const void* packets, uint64_t count, uint64_t index, void* data,
                                   PacketWriter);

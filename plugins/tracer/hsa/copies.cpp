@@ -4,6 +4,7 @@
 
 #include <mutex>
 #include <unordered_map>
+#include <utility>
 
 #include "api/thread_calls.h"
 #include "hip/attach.h"
@@ -169,8 +170,12 @@ Status on_signal_destroy(Signal signal) {
 
 }  // namespace
 
+void finish_copies() {
+  const std::lock_guard lock(mutex);
+  for (const Signal signal : std::exchange(spare_signals, {})) signal_destroy(signal);
+}
+
 void hook_copies() {
-  spare_signals.clear();
   next_copy = copy.hook(on_copy);
   next_copy_on_engine = copy_on_engine.hook(on_copy_on_engine);
   next_copy_rect = copy_rect.hook(on_copy_rect);

@@ -4,5 +4,6 @@
 namespace tracer::hsa {
 
 void hook_copies();
+void finish_copies();
 
 }  // namespace tracer::hsa

@@ -26,8 +26,8 @@ inline Function<int64_t(Signal)> signal_load{"hsa_signal_load_scacquire"};
 inline Function<void(Signal, int64_t value)> signal_store{"hsa_signal_store_screlease"};
 inline Function<int64_t(Signal, Condition, int64_t value, uint64_t timeout_ticks, WaitState)> signal_wait{
     "hsa_signal_wait_scacquire"};
-inline Function<Status(Signal, Condition, int64_t value, bool (*handler)(int64_t, void*), void* data)>
-    signal_async_handler{"hsa_amd_signal_async_handler"};
+inline Function<Status(Signal, Condition, int64_t value, SignalHandler, void* data)> signal_async_handler{
+    "hsa_amd_signal_async_handler"};
 
 // Times are in system ticks: see ticks_to_ns in hsa/agents.h.
 inline Function<Status(Agent, Signal, Times*)> get_dispatch_time{"hsa_amd_profiling_get_dispatch_time"};

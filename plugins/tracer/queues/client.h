@@ -64,6 +64,9 @@ class QueueClient {
   // A barrier or vendor packet.
   virtual void on_other_packet(const Queue&, Submission&) {}
 
+  // Above 0 while a thread of the client has records yet to write. It may be asked from a signal handler.
+  virtual uint64_t unrecorded() { return 0; }
+
   // Once, at exit or hsa_shut_down, while the runtime still works. Not in the child of a fork.
   virtual void finish() {}
 };

@@ -12,10 +12,14 @@ struct SeenDispatch {
   uint16_t workgroup_size[3];
   uint32_t lds_bytes;
   uint32_t scratch_bytes;
+  uint64_t packet_index;
+  uint64_t kernel_object;
+  hsa::Signal signal;
 };
 
 // Gives the dispatch its index, and counts it so that a record that never comes is missed.
-SeenDispatch see_dispatch(const Queue& queue, const Kernel& kernel, const hsa::DispatchPacket& packet);
+SeenDispatch see_dispatch(const Queue& queue, const Kernel& kernel, const hsa::DispatchPacket& packet,
+                          uint64_t packet_index);
 
 void write_kernel(spool::Record record, const SeenDispatch& seen, uint64_t runtime_queue);
 

@@ -26,19 +26,19 @@ decltype(hsa::signal_store)::Pointer next_store_relaxed;
 decltype(hsa::signal_store) signal_store_relaxed{"hsa_signal_store_relaxed"};
 
 // The GPU may take a packet before the doorbell rings. It then resets the type and leaves the rest.
-void read_packet(const Queue& queue, const hsa::Packet& packet) {
+void read_packet(const Queue& queue, const hsa::Packet& packet, uint64_t index) {
   const hsa::PacketType type = packet.type();
   if (type != hsa::kDispatchPacket && type != hsa::kInvalidPacket && type != hsa::kVendorPacket) return;
   const Kernel* kernel = find_kernel(packet.dispatch.kernel_object, *queue.gpu);
   if (kernel == nullptr) return;
-  expect_hip_record(see_dispatch(queue, *kernel, packet.dispatch), packet.dispatch.completion_signal);
+  expect_hip_record(see_dispatch(queue, *kernel, packet.dispatch, index));
 }
 
 void read_packets(Reservation& reserved, uint64_t end) {
   const hsa::Queue& ring = *reserved.queue->handle;
   const auto* packets = static_cast<const hsa::Packet*>(ring.base_address);
   for (; reserved.next < end; ++reserved.next)
-    read_packet(*reserved.queue, packets[reserved.next & (ring.size - 1)]);
+    read_packet(*reserved.queue, packets[reserved.next & (ring.size - 1)], reserved.next);
 }
 
 uint64_t on_add_write_index(const hsa::Queue* handle, uint64_t count) {

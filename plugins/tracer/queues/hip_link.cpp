@@ -83,10 +83,10 @@ void hook_dispatch_times() {
   next_signal_destroy = hsa::signal_destroy.hook(on_signal_destroy);
 }
 
-void expect_hip_record(const SeenDispatch& seen, hsa::Signal completion) {
-  if (completion.handle == 0) return;
+void expect_hip_record(const SeenDispatch& seen) {
+  if (seen.signal.handle == 0) return;
   const std::lock_guard lock(submitted_mutex);
-  by_signal[completion.handle] = {seen, !seen.dispatch.kernel->internal};
+  by_signal[seen.signal.handle] = {seen, !seen.dispatch.kernel->internal};
 }
 
 std::optional<TimedDispatch> take_dispatch(hsa::Times times_ns, uint64_t correlation_id) {
@@ -99,6 +99,17 @@ std::optional<TimedDispatch> take_dispatch(hsa::Times times_ns, uint64_t correla
   }
   if (best == by_end.end()) return take_cooperative(times_ns, correlation_id);
   return by_end.extract(best).mapped();
+}
+
+std::optional<TimedDispatch> take_last_dispatch_of(uint64_t correlation_id) {
+  const std::lock_guard lock(timed_mutex);
+  auto last = by_end.end();
+  for (auto candidate = by_end.begin(); candidate != by_end.end(); ++candidate) {
+    if (candidate->second.seen.dispatch.correlation_id != correlation_id) continue;
+    if (last == by_end.end() || candidate->first > last->first) last = candidate;
+  }
+  if (last == by_end.end()) return std::nullopt;
+  return by_end.extract(last).mapped();
 }
 
 uint64_t running_dispatches() {

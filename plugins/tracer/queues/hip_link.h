@@ -12,7 +12,7 @@ namespace tracer {
 
 void hook_dispatch_times();
 
-void expect_hip_record(const SeenDispatch& seen, hsa::Signal completion);
+void expect_hip_record(const SeenDispatch& seen);
 
 struct TimedDispatch {
   hsa::Times times_ns;
@@ -21,6 +21,9 @@ struct TimedDispatch {
 
 // The correlation id only decides between dispatches with equal times.
 std::optional<TimedDispatch> take_dispatch(hsa::Times times_ns, uint64_t correlation_id);
+
+// Of the dispatches of that call whose times HIP has read but not reported, the one that ended last.
+std::optional<TimedDispatch> take_last_dispatch_of(uint64_t correlation_id);
 
 uint64_t running_dispatches();
 uint64_t unreported_dispatches();

@@ -23,6 +23,8 @@ class Throttle {
     hsa::signal_create(kStart, 0, nullptr, hsa::kSignalGpuOnly, &countdown_);
   }
 
+  ~Throttle() { hsa::signal_destroy(countdown_); }
+
   void admit(std::vector<hsa::Packet>& packets) {
     since_checkpoint_ += packets.size();
     if (since_checkpoint_ < interval_ || countdown_.handle == 0) return;
@@ -42,26 +44,28 @@ class Throttle {
   int64_t sent_ = 0;
 };
 
+}  // namespace
+
 class Interceptor {
  public:
   Interceptor(const Queue& queue, const std::vector<QueueClient*>& clients)
       : queue_(queue), clients_(clients), throttle_(queue.handle->size) {}
 
   // ROCm 5 allows one call of the writer.
-  void forward(const hsa::Packet* packets, uint64_t count, hsa::PacketWriter writer) {
+  void forward(const hsa::Packet* packets, uint64_t count, uint64_t first_index, hsa::PacketWriter writer) {
     rewritten_.clear();
-    for (uint64_t i = 0; i < count; ++i) rewrite(packets[i]);
+    for (uint64_t i = 0; i < count; ++i) rewrite(packets[i], first_index + i);
     throttle_.admit(rewritten_);
     writer(rewritten_.data(), rewritten_.size());
   }
 
  private:
-  void rewrite(const hsa::Packet& packet) {
+  void rewrite(const hsa::Packet& packet, uint64_t index) {
     submission_.before.clear();
     submission_.packet = packet;
     submission_.after.clear();
     if (packet.type() == hsa::kDispatchPacket) {
-      rewrite_dispatch();
+      rewrite_dispatch(index);
     } else {
       for (QueueClient* client : clients_) client->on_other_packet(queue_, submission_);
       if (!queue_.from_hip) forget_timed_signal(packet.barrier.completion_signal);
@@ -71,13 +75,14 @@ class Interceptor {
     rewritten_.insert(rewritten_.end(), submission_.after.begin(), submission_.after.end());
   }
 
-  void rewrite_dispatch() {
+  void rewrite_dispatch(uint64_t index) {
     const hsa::DispatchPacket& packet = submission_.packet.dispatch;
     const Kernel* kernel = find_kernel(packet.kernel_object, *queue_.gpu);
-    const SeenDispatch seen = see_dispatch(queue_, kernel != nullptr ? *kernel : unnamed_kernel(), packet);
+    const SeenDispatch seen =
+        see_dispatch(queue_, kernel != nullptr ? *kernel : unnamed_kernel(), packet, index);
     for (QueueClient* client : clients_) client->on_dispatch(seen.dispatch, submission_);
     if (queue_.from_hip) {
-      expect_hip_record(seen, packet.completion_signal);
+      expect_hip_record(seen);
     } else {
       time_dispatch(seen, submission_);
     }
@@ -90,15 +95,21 @@ class Interceptor {
   std::vector<hsa::Packet> rewritten_;
 };
 
-void on_packets(const void* packets, uint64_t count, uint64_t, void* interceptor, hsa::PacketWriter writer) {
-  static_cast<Interceptor*>(interceptor)->forward(static_cast<const hsa::Packet*>(packets), count, writer);
+namespace {
+
+void on_packets(const void* packets, uint64_t count, uint64_t index, void* interceptor,
+                hsa::PacketWriter writer) {
+  static_cast<Interceptor*>(interceptor)
+      ->forward(static_cast<const hsa::Packet*>(packets), count, index, writer);
 }
 
 }  // namespace
 
-void intercept(const Queue& queue, const std::vector<QueueClient*>& clients) {
+std::shared_ptr<Interceptor> intercept(const Queue& queue, const std::vector<QueueClient*>& clients) {
   hsa::set_profiler_enabled(queue.handle, 1);
-  intercept_register(queue.handle, on_packets, new Interceptor(queue, clients));
+  auto interceptor = std::make_shared<Interceptor>(queue, clients);
+  intercept_register(queue.handle, on_packets, interceptor.get());
+  return interceptor;
 }
 
 }  // namespace tracer

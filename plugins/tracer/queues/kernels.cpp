@@ -90,7 +90,7 @@ const Kernel* describe(uint64_t kernel_object, const Loaded& entry, const Gpu& g
   kernel->name = name_of(entry.symbol);
   kernel->name_id = intern(kernel->name);
   kernel->executable = entry.executable;
-  kernel->internal = kernel->name.rfind("__amd_rocclr_", 0) == 0;
+  kernel->internal = is_internal_kernel(kernel->name);
   symbol_get_info(entry.symbol, hsa::kSymbolKernargSize, &kernel->kernarg_size);
   if (const KernelDescriptor* descriptor = host_descriptor(kernel_object)) {
     count_registers(*kernel, *descriptor, gpu.architecture);

@@ -1,6 +1,8 @@
 // Which kernel a packet's kernel object is.
 #pragma once
 
+#include <string_view>
+
 #include "queues/client.h"
 
 namespace tracer {
@@ -11,5 +13,7 @@ void hook_kernel_loading();
 const Kernel* find_kernel(uint64_t kernel_object, const Gpu& gpu);
 
 const Kernel& unnamed_kernel();
+
+inline bool is_internal_kernel(std::string_view name) { return name.rfind("__amd_rocclr_", 0) == 0; }
 
 }  // namespace tracer

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <optional>
 #include <unordered_map>
+#include <utility>
 
 #include "hsa/functions.h"
 #include "spool/control.h"
@@ -30,6 +31,7 @@ auto& running = *new std::map<const Queue*, std::deque<Running>>;
 auto& answers = *new std::unordered_map<uint64_t, Answer>;
 auto& spare_signals = *new std::vector<hsa::Signal>;
 std::atomic<bool> in_use{false};
+std::atomic<uint64_t> running_count{0};
 
 decltype(hsa::get_dispatch_time)::Pointer next_get_dispatch_time;
 decltype(hsa::signal_destroy)::Pointer next_signal_destroy;
@@ -57,18 +59,17 @@ bool record_if_finished(const Running& kernel) {
   if (answer != answers.end() && answer->second.signal.handle == kernel.signal.handle)
     answer->second = {{}, times};
   spare_signals.push_back(kernel.signal);
+  --running_count;
   return true;
 }
 
 // Returns how many kernels are still running.
 uint64_t record_finished() {
   const std::lock_guard lock(mutex);
-  uint64_t remaining = 0;
   for (auto& [queue, kernels] : running) {
     while (!kernels.empty() && record_if_finished(kernels.front())) kernels.pop_front();
-    remaining += kernels.size();
   }
-  return remaining;
+  return running_count;
 }
 
 void* poll(void*) {
@@ -117,6 +118,7 @@ void time_dispatch(const SeenDispatch& seen, Submission& submission) {
   const hsa::Signal signal = take_signal();
   if (signal.handle == 0) return;
   running[seen.dispatch.queue].push_back({seen, signal, completion});
+  ++running_count;
   if (completion.handle != 0) {
     answers[completion.handle] = {signal, {}};
     submission.after.insert(submission.after.begin(),
@@ -133,17 +135,22 @@ void forget_timed_signal(hsa::Signal app_signal) {
 
 void forget_timed_queue(const Queue& queue) {
   const std::lock_guard lock(mutex);
-  for (const Running& kernel : running[&queue]) record_if_finished(kernel);
+  for (const Running& kernel : running[&queue]) {
+    if (!record_if_finished(kernel)) --running_count;
+  }
   running.erase(&queue);
 }
+
+uint64_t unrecorded_timed_dispatches() { return running_count; }
 
 void finish_own_timing() {
   constexpr uint64_t kPatienceNs = 3000000000;
   wait_while_shrinking(record_finished, kPatienceNs);
   const std::lock_guard lock(mutex);
   running.clear();
+  running_count = 0;
   answers.clear();
-  spare_signals.clear();
+  for (const hsa::Signal signal : std::exchange(spare_signals, {})) hsa::signal_destroy(signal);
 }
 
 }  // namespace tracer

@@ -17,6 +17,8 @@ void forget_timed_signal(hsa::Signal app_signal);
 
 void forget_timed_queue(const Queue& queue);
 
+uint64_t unrecorded_timed_dispatches();
+
 // Records the kernels that are still running, if they end soon, and calls the runtime no more.
 void finish_own_timing();
 

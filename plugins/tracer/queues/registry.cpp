@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <map>
 #include <mutex>
 
 #include "hip/attach.h"
@@ -26,6 +27,7 @@ std::atomic<size_t> used_slots{0};
 std::mutex mutex;
 std::atomic<uint32_t> queue_count{0};
 std::atomic<uint64_t> used_gpus{0};
+auto& interceptors = *new std::map<const hsa::Queue*, std::shared_ptr<Interceptor>>;
 auto& clients = *new std::vector<QueueClient*>;
 
 decltype(hsa::queue_create)::Pointer next_queue_create;
@@ -37,8 +39,10 @@ Slot* find_slot(const hsa::Queue* handle) {
   return found != end ? found : nullptr;
 }
 
-void remember(const Queue* queue, bool intercepted) {
+void remember(const Queue* queue, std::shared_ptr<Interceptor> interceptor) {
   const std::lock_guard lock(mutex);
+  const bool intercepted = interceptor != nullptr;
+  interceptors[queue->handle] = std::move(interceptor);
   Slot* slot = find_slot(nullptr);
   if (slot == nullptr && used_slots == kMostQueues) return;
   if (slot == nullptr) slot = &slots[used_slots++];
@@ -70,11 +74,12 @@ hsa::Status on_queue_create(hsa::Agent agent, uint32_t size, uint32_t type, hsa:
 
   const auto* queue = new Queue{*handle, gpu, queue_count++, from_hip, type == kCooperativeQueue};
   used_gpus |= uint64_t{1} << gpu->index % 64;
+  std::shared_ptr<Interceptor> interceptor;
   if (intercepted) {
-    intercept(*queue, clients);
+    interceptor = intercept(*queue, clients);
     for (QueueClient* client : clients) client->queue_created(*queue);
   }
-  remember(queue, intercepted);
+  remember(queue, std::move(interceptor));
   return status;
 }
 
@@ -86,6 +91,9 @@ hsa::Status on_queue_destroy(hsa::Queue* handle) {
     }
     slot->handle = nullptr;
   }
+  std::unique_lock lock(mutex);
+  const auto kept_until_destroyed = interceptors.extract(handle);
+  lock.unlock();
   return next_queue_destroy(handle);
 }
 

@@ -9,7 +9,7 @@ import numpy as np
 from rocprof_py.model.diagnostics import Diagnostics
 from rocprof_py.model.hip_functions import Role
 from rocprof_py.readers.spool.file import SpoolFile
-from rocprof_py.readers.spool.layout import Kind
+from rocprof_py.readers.spool.layout import LARGEST_COUNT, Kind
 from rocprof_py.readers.spool.manifest import Manifest
 from rocprof_py.readers.spool.process import ProcessReader
 
@@ -32,7 +32,7 @@ def report_file(file: SpoolFile, diagnostics: Diagnostics) -> None:
     error = file.header["lost_errno"]
     cause = os.strerror(error) if 0 < error < 1000 else "a signal handler interrupted the tracer"
     message = f"records were lost ({cause}); put the spool on a disk with more room with -d"
-    lost = min(file.header["lost_records"], 1 << 48)
+    lost = min(file.header["lost_records"], LARGEST_COUNT)
     diagnostics.add("records_lost", "error", message, count=lost, source=file.path)
     message = "records of the spool are damaged or cut off, and were skipped"
     diagnostics.add("damaged_record", "warning", message, count=file.damaged_records, source=file.path)
@@ -47,10 +47,12 @@ def report_file(file: SpoolFile, diagnostics: Diagnostics) -> None:
 def report_process(process: ProcessReader, manifest: Manifest | None, diagnostics: Diagnostics) -> None:
     header, roles = process.file.header, process.calls.count_by_role
     unreported = header["dispatch_count"] - process.kernel_count
-    # Linking counts the launches that lack their kernel, but not the kernels of graphs or of HSA programs.
-    if roles[Role.GRAPH_LAUNCH] or not roles[Role.LAUNCH]:
-        message = "a dispatched kernel has no record: the runtime had not reported it when the process ended"
-        diagnostics.add("kernel_missing", "warning", message, count=min(unreported, 1 << 48))
+    # Linking counts the traced launches that lack their kernel; the kernels of graphs have no launch each.
+    counted_by_linking = 0 if roles[Role.GRAPH_LAUNCH] else max(0, roles[Role.LAUNCH] - process.kernel_count)
+    message = "a dispatched kernel has no record: the runtime had not reported it when the process ended"
+    diagnostics.add(
+        "kernel_missing", "warning", message, count=min(unreported - counted_by_linking, LARGEST_COUNT)
+    )
     if header["exit_ns"]:
         return
 

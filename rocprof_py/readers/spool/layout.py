@@ -9,6 +9,7 @@ FILE_MAGIC = b"RPYSPOOL"
 CHUNK_MAGIC = b"RPYCHUNK"
 PAGE_BYTES = 4096
 LARGEST_CHUNK_BYTES = 512 << 10
+LARGEST_COUNT = 1 << 48  # a damaged count is cut to this, so that sums of them still fit
 
 _HEADER_OFFSETS = {
     "version": 8,

@@ -92,6 +92,9 @@ def kernel_columns(file: SpoolFile, kernels: Records) -> Columns:
         "gpu": kernels.word(1),
         "runtime_queue": kernels.word(2),
         "dispatch_index": kernels.word(3),
+        "queue_index": kernels.word(10),
+        "kernel_object": kernels.word(11),
+        "signal": kernels.word(12),
         "wave_size": np.where(kernels.code == 0, UNKNOWN, kernels.code),
     }
 

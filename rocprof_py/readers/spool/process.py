@@ -5,25 +5,20 @@ from collections.abc import Iterator
 import numpy as np
 
 from rocprof_py.model.batches import OpKind
-from rocprof_py.model.columns import UNKNOWN, Integers
-from rocprof_py.model.diagnostics import Severity
+from rocprof_py.model.columns import Integers
 from rocprof_py.model.sink import Sink
 from rocprof_py.readers.spool import operations
 from rocprof_py.readers.spool.calls import CallReader
+from rocprof_py.readers.spool.descriptions import agents_of, diagnostics_of
 from rocprof_py.readers.spool.file import SpoolFile
 from rocprof_py.readers.spool.layout import Kind
 from rocprof_py.readers.spool.ranks import rank_and_size
 
-_SEVERITIES: dict[int, Severity] = {0: "info", 1: "warning", 2: "error"}
 _OPERATIONS = {
     Kind.KERNEL: operations.kernel_columns,
     Kind.HIP_OPERATION: operations.hip_operation_columns,
     Kind.HSA_COPY: operations.hsa_copy_columns,
 }
-
-
-def _known(word: np.int64) -> int | None:
-    return None if word == UNKNOWN else int(word)
 
 
 class ProcessReader:
@@ -85,34 +80,24 @@ class ProcessReader:
     def _describe(self) -> None:
         file, sink = self.file, self._sink
         sink.add_clock_pair(self.process_id, file.header["start_ns"], file.header["start_wall_ns"])
-        if "hip_library" in file.facts:
-            sink.set_meta("hip_library", file.facts["hip_library"])
+        for key in file.facts.keys() & {"hip_library", "hip_layout"}:
+            sink.set_meta(key, file.facts[key])
         # A thread that was never named has the name of the program.
         program = file.thread_names.get(file.header["pid"])
         for tid, name in file.thread_names.items():
             if program is not None and name != program:
                 sink.name_thread(self.process_id, tid, name)
-        for batch, row in file.each(Kind.DIAGNOSTIC):
-            code, _, message = batch.text(row).partition("=")
-            severity = _SEVERITIES.get(int(batch.code[row]), "error")
-            sink.diagnostics.add(code, severity, message, count=min(int(batch.id[row]), 1 << 48))
-        self._describe_agents()
-
-    def _describe_agents(self) -> None:
-        # A process that starts the runtime twice lists its agents twice.
-        words_of_node = {}
-        for batch, row in self.file.each(Kind.AGENT):
-            words = [_known(batch.word(index)[row]) for index in range(6)]
-            words_of_node[words[1]] = words
-        for gpu, node, compute_units, architecture, name, wave_size in words_of_node.values():
-            is_gpu = gpu is not None
-            self._sink.add_agent(
+        for fault in diagnostics_of(file):
+            sink.diagnostics.add(fault.code, fault.severity, fault.message, count=fault.count)
+        for agent in agents_of(file):
+            is_gpu = agent.gpu is not None
+            sink.add_agent(
                 process_id=self.process_id,
                 kind="gpu" if is_gpu else "cpu",
-                gpu=gpu,
-                node_id=node,
-                architecture=self.file.strings.get(architecture or 0) if is_gpu else None,
-                name=self.file.strings.get(name or 0),
-                compute_units=compute_units,
-                properties={"wave_size": wave_size} if is_gpu else None,
+                gpu=agent.gpu,
+                node_id=agent.node,
+                architecture=agent.architecture if is_gpu else None,
+                name=agent.name,
+                compute_units=agent.compute_units,
+                properties={"wave_size": agent.wave_size} if is_gpu else None,
             )

@@ -1,0 +1,1 @@
+"""Finds out what will work on this machine, by trying it."""

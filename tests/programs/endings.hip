@@ -1,0 +1,139 @@
+// Launches 400 kernels, and then ends in the way that is named. Usage: endings ENDING
+#include <hip/hip_runtime.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <map>
+#include <string>
+#include <thread>
+
+#include "check.h"
+
+__global__ void vgpu_sleep(uint64_t) {}
+__global__ void step() {}
+
+namespace {
+
+void launch_steps() {
+  for (int launch = 0; launch < 400; ++launch) step<<<1, 64>>>();
+}
+
+void finish_steps() {
+  launch_steps();
+  CHECK(hipDeviceSynchronize());
+}
+
+void say(const char* line) { dprintf(STDOUT_FILENO, "%s\n", line); }
+
+void crash() {
+  finish_steps();
+  *static_cast<volatile int*>(nullptr) = 0;
+}
+
+void exit_abruptly() {
+  finish_steps();
+  _exit(5);
+}
+
+void await_signal() {
+  finish_steps();
+  say("ready");
+  for (;;) pause();
+}
+
+void list_handlers() {
+  finish_steps();
+  for (int number = 1; number < 32; ++number) {
+    struct sigaction action;
+    sigaction(number, nullptr, &action);
+    if (action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN) std::printf("handles %d\n", number);
+  }
+  say("listed");
+}
+
+// SIGINT is noted and survived. SIGTERM is noted, restored and raised again.
+void handle_signals() {
+  signal(SIGINT, [](int) { say("interrupt"); });
+  signal(SIGTERM, [](int number) {
+    say("terminate");
+    signal(number, SIG_DFL);
+    raise(number);
+  });
+  await_signal();
+}
+
+void run_child(void (*child)()) {
+  const pid_t pid = fork();
+  if (pid == 0) child();
+  int status = -1;
+  EXPECT(waitpid(pid, &status, 0) == pid && status == 0);
+}
+
+// The runtime does not work in such children, traced or not, so they can only leave.
+void fork_children() {
+  step<<<2, 64>>>();
+  run_child([] { _exit(0); });
+  run_child([] { execlp("true", "true", nullptr); });
+  finish_steps();
+}
+
+// The child lives until the standard input is closed.
+void leave_child() {
+  finish_steps();
+  if (fork() != 0) return;
+  for (char byte; read(STDIN_FILENO, &byte, 1) > 0;) continue;
+  _exit(0);
+}
+
+// 7 kernels and a memset wait behind a kernel that never ends.
+void die_with_work_queued() {
+  void* memory;
+  CHECK(hipMalloc(&memory, 4096));
+  step<<<1, 64>>>();
+  vgpu_sleep<<<1, 64>>>(uint64_t{1} << 42);
+  for (int launch = 0; launch < 7; ++launch) step<<<1, 64>>>();
+  CHECK(hipMemsetAsync(memory, 0, 4096));
+  raise(SIGKILL);
+}
+
+// Four threads call HIP until they are killed. The file `returned` counts the calls of each that returned.
+void call_until_killed() {
+  constexpr int kThreads = 4, kEnough = 12500;
+  FILE* file = std::fopen("returned", "w+");
+  EXPECT(ftruncate(fileno(file), kThreads * sizeof(long)) == 0);
+  auto* counts = static_cast<std::atomic<long>*>(
+      mmap(nullptr, kThreads * sizeof(long), PROT_READ | PROT_WRITE, MAP_SHARED, fileno(file), 0));
+  for (int index = 0; index < kThreads; ++index) {
+    std::thread([=] {
+      for (int value;; ++counts[index]) {
+        CHECK(hipDeviceGetAttribute(&value, hipDeviceAttributeWarpSize, 0));
+        if (counts[index] > kEnough) usleep(1);
+      }
+    }).detach();
+  }
+  for (int index = 0; index < kThreads; ++index) {
+    while (counts[index] < kEnough) usleep(100);
+  }
+  raise(SIGKILL);
+}
+
+}  // namespace
+
+int main(int count, char** words) {
+  const std::map<std::string, void (*)()> endings = {{"return", finish_steps},
+                                                     {"return_early", launch_steps},
+                                                     {"crash", crash},
+                                                     {"exit_abruptly", exit_abruptly},
+                                                     {"await_signal", await_signal},
+                                                     {"list_handlers", list_handlers},
+                                                     {"handle_signals", handle_signals},
+                                                     {"fork_children", fork_children},
+                                                     {"leave_child", leave_child},
+                                                     {"die_with_work_queued", die_with_work_queued},
+                                                     {"call_until_killed", call_until_killed}};
+  EXPECT(count == 2 && endings.count(words[1]) == 1);
+  endings.at(words[1])();
+}
