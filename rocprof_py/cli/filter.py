@@ -2,7 +2,7 @@
 
 import argparse
 
-from rocprof_py.cli.common import add_trace_argument, open_trace, warn
+from rocprof_py.cli.common import add_trace_argument, open_trace, progress_bar, say, warn
 from rocprof_py.cli.schedule import add_format_argument
 from rocprof_py.cli.table_options import add_style_options
 
@@ -44,7 +44,7 @@ def run(arguments: argparse.Namespace) -> int:
     from rocprof_py.reports.table import Table
     from rocprof_py.schedule.cutting.filtering import filter_trace
 
-    with open_trace(arguments.trace) as trace:
+    with open_trace(arguments.trace) as trace, progress_bar() as progress:
         filtered = filter_trace(
             trace,
             arguments.output,
@@ -57,9 +57,15 @@ def run(arguments: argparse.Namespace) -> int:
             shard_by=arguments.shard_by,
             shards=arguments.shards,
             formats=arguments.format,
+            progress=progress,
         )
-    rows = [(str(path), part.ops, part.contents) for part in filtered.parts for path in part.paths]
+    rows = [(str(part.paths[0]), part.ops, part.contents) for part in filtered.parts]
     print_table(Table("", ("file", "ops", "contents"), rows, notes=filtered.notes), arguments.style)
+    endings = [
+        path.name.removeprefix(part.paths[0].stem) for part in filtered.parts for path in part.paths[1:]
+    ]
+    if endings:
+        say(f"beside each database: {', '.join(dict.fromkeys(endings))}")
     if not any(part.ops for part in filtered.parts):
         warn("no kernel, copy or memset is in the result")
     return 0

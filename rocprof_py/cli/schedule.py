@@ -45,7 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=int,
         default=4,
         metavar="N",
-        help="the run's GPU_MAX_HW_QUEUES, for a trace that does not record queues (default: %(default)s)",
+        help="the GPU_MAX_HW_QUEUES of the traced run (default: %(default)s)",
     )
     parser.add_argument("-o", "--output", metavar="BASE", help="write the prediction to BASE.db")
     add_format_argument(parser)

@@ -1,25 +1,38 @@
 """Finding ops by name."""
 
 import re
+from typing import NamedTuple
 
 from rocprof_py.errors import UsageError
+from rocprof_py.model.batches import OpKind
 from rocprof_py.store.database import Database
 
 
-def compile_pattern(pattern: str) -> re.Pattern[str]:
+class OpName(NamedTuple):
+    kind: int
+    name_id: int
+    text: str
+    ops: int
+
+
+def names_in_use(database: Database) -> list[OpName]:
+    sql = """
+        SELECT kind, name_id, text, ops
+        FROM (SELECT kind, name_id, count(*) AS ops FROM op GROUP BY name_id, kind)
+        JOIN string ON string.id = name_id"""
+    return [OpName(*row) for row in database.rows(sql)]
+
+
+def matching(names: list[OpName], pattern: str, *kinds: OpKind) -> list[OpName]:
+    """A whole C++ name, pasted from a report, stands for itself: as a regular expression it would miss."""
+    names = [name for name in names if name.kind in kinds]
+    if "(" in pattern and (pasted := [name for name in names if name.text == pattern]):
+        return pasted
     try:
-        return re.compile(pattern)
+        search = re.compile(pattern).search
     except (re.error, RecursionError, OverflowError) as error:
         raise UsageError(f"{pattern!r} is no regular expression: {error}; escape ( [ * + with \\") from error
-
-
-def names_in_use(database: Database) -> list[tuple[int, int, str, int]]:
-    """(kind, name id, name, count) of the ops."""
-    return database.rows(
-        """SELECT kind, name_id, text, uses
-        FROM (SELECT kind, name_id, count(*) AS uses FROM op GROUP BY name_id, kind)
-        JOIN string ON string.id = name_id"""
-    )
+    return [name for name in names if search(name.text)]
 
 
 def texts_by_id(database: Database, string_ids: list[int]) -> dict[int, str]:

@@ -125,7 +125,7 @@ def simulate(
     """Replay a trace's schedule; with no change asked for, as traced.
 
     `queues` is HIP's GPU_MAX_HW_QUEUES. `speedups` maps regular expressions on names to how many times as
-    fast those ops run. `traced_queues` is the run's own GPU_MAX_HW_QUEUES, for a trace without queues.
+    fast those ops run. `traced_queues` is the run's own GPU_MAX_HW_QUEUES.
     """
     for count in (queues, traced_queues):
         if count is not None and count < 1:

@@ -1,7 +1,6 @@
 """Changes to a graph: another number of hardware queues, and faster or slower ops."""
 
 import math
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -13,7 +12,7 @@ from rocprof_py.model.columns import UNKNOWN, Integers
 from rocprof_py.schedule.arrays import number_keys
 from rocprof_py.schedule.engine import count_broken, simulate
 from rocprof_py.schedule.graph import Graph
-from rocprof_py.schedule.names import compile_pattern, names_in_use
+from rocprof_py.schedule.names import OpName, matching, names_in_use
 from rocprof_py.schedule.placement import Placement, place_by_rule
 from rocprof_py.schedule.records import LATEST_TIME
 from rocprof_py.schedule.requeueing import edges_on_other_queues
@@ -25,32 +24,28 @@ class Speedup:
     pattern: str
     factor: float
     is_of_kernels: bool  # else of copies and memsets
-    name_ids: Integers
+    name_ids: list[int]
     ops: int
 
 
 def find_speedups(database: Database, factors: Mapping[str, float]) -> list[Speedup]:
     """A pattern is searched for in the names of kernels, and failing that of copies and memsets."""
-    patterns = {pattern: compile_pattern(pattern) for pattern in factors}
     for pattern, factor in factors.items():
         if not (math.isfinite(factor) and factor > 0):
             raise UsageError(
                 f"the speedup of {pattern!r} is {factor:g}; give a factor above 0, as in {pattern}=2"
             )
     names = names_in_use(database) if factors else []
-    return [_match(names, patterns[pattern], factor) for pattern, factor in factors.items()]
+    return [_match(names, pattern, factor) for pattern, factor in factors.items()]
 
 
-def _match(names: list[tuple[int, int, str, int]], pattern: re.Pattern[str], factor: float) -> Speedup:
-    for kinds in ((OpKind.KERNEL,), (OpKind.COPY, OpKind.MEMSET)):
-        found = [
-            (name_id, count) for kind, name_id, name, count in names if kind in kinds and pattern.search(name)
-        ]
-        if found:
-            name_ids, counts = np.array(found).T
-            return Speedup(pattern.pattern, factor, OpKind.KERNEL in kinds, name_ids, int(counts.sum()))
-    raise UsageError(
-        f"no kernel, copy or memset matches {pattern.pattern!r}; `rocprof-py stats` lists the names"
+def _match(names: list[OpName], pattern: str, factor: float) -> Speedup:
+    kernels = matching(names, pattern, OpKind.KERNEL)
+    found = kernels or matching(names, pattern, OpKind.COPY, OpKind.MEMSET)
+    if not found:
+        raise UsageError(f"no kernel, copy or memset matches {pattern!r}; `rocprof-py stats` lists the names")
+    return Speedup(
+        pattern, factor, bool(kernels), [name.name_id for name in found], sum(name.ops for name in found)
     )
 
 

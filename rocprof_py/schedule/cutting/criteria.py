@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from rocprof_py.errors import UsageError
 from rocprof_py.model.batches import OpKind
-from rocprof_py.schedule.names import compile_pattern, names_in_use
+from rocprof_py.schedule.names import matching, names_in_use
 from rocprof_py.store.database import Database
 from rocprof_py.timeline.selection import select
 
@@ -94,10 +94,7 @@ def _listed(numbers: Collection[int]) -> str:
 
 
 def _kernel_name_ids(database: Database, pattern: str) -> list[int]:
-    search = compile_pattern(pattern).search
-    found = [
-        name_id for kind, name_id, name, _ in names_in_use(database) if kind == OpKind.KERNEL and search(name)
-    ]
+    found = [name.name_id for name in matching(names_in_use(database), pattern, OpKind.KERNEL)]
     if not found:
         raise UsageError(f"no kernel matches {pattern!r}; `rocprof-py stats` lists the names")
     return found

@@ -13,6 +13,7 @@ from pathlib import Path
 from rocprof_py.errors import OutputError, UsageError
 from rocprof_py.exporters import check_formats
 from rocprof_py.files import output_base, publish, staging_folder, with_ending
+from rocprof_py.progress import Progress, no_progress
 from rocprof_py.schedule.cutting.criteria import Conditions, Criteria
 from rocprof_py.schedule.cutting.keys import SHARD_KINDS
 from rocprof_py.schedule.cutting.part import write_part
@@ -22,6 +23,7 @@ from rocprof_py.store.cuts import CUT_KEYS, FILTER, SHARD, SHARD_OF, TIME_BASE, 
 from rocprof_py.store.trace import Trace
 
 _MAX_WORKERS = 8
+_ENDINGS = r"db|parquet|(json|pftrace)(\.gz)?|(\w+\.)?csv|sysinfo\.txt"
 
 Meta = dict[str, str]
 
@@ -52,6 +54,7 @@ def filter_trace(
     shard_by: str | None = None,
     shards: int | None = None,
     formats: str | Iterable[str] = "db",
+    progress: Progress = no_progress,
 ) -> Filtered:
     """Write OUTPUT.db with what meets all the criteria, or with `shard_by`, OUTPUT/<shard_by>.<index>.db.
 
@@ -66,6 +69,7 @@ def filter_trace(
     conditions = Conditions(source.database, criteria)
     base = output_base(output) if shard_by is None else Path(output) / shard_by
     with staging_folder(base) as scratch:
+        progress("choosing records", None)
         plan = Plan(scratch / "plan", source.path, conditions, shard_by, shards)
         contents = None if shard_by is None else plan.assignment.contents
         metas = _describe(source, criteria, contents, conditions.selection.start_ns)
@@ -74,10 +78,12 @@ def filter_trace(
             build = partial(write_part, plan, index, metas[index])
             return write_files(build, with_ending(name, ".db"), formats, source)
 
+        progress("writing", None if shard_by is None else 0)
         if shard_by is None:
             written = [write(0, base)]
         else:
-            written = _replace_shards(source, base, _in_parallel(write, scratch / shard_by, len(metas)))
+            staged = _in_parallel(write, scratch / shard_by, len(metas), progress)
+            written = _replace_shards(source, base, staged)
     parts = [Part(paths, _in_words(metas[i]), plan.op_counts[i]) for i, paths in enumerate(written)]
     return Filtered(parts, plan.assignment.notes)
 
@@ -116,18 +122,26 @@ def _in_words(meta: Meta) -> str:
     return "; ".join(meta[key] for key in (FILTER, SHARD) if key in meta) or "everything"
 
 
-def _in_parallel(write: Callable[[int, Path], list[Path]], base: Path, count: int) -> list[list[Path]]:
+def _in_parallel(
+    write: Callable[[int, Path], list[Path]], base: Path, count: int, progress: Progress
+) -> list[list[Path]]:
     # SQLite and the timeline writers let go of the interpreter's lock, so threads do.
     pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_WORKERS))
     try:
-        return list(pool.map(write, range(count), [with_ending(base, f".{index}") for index in range(count)]))
+        written = []
+        for paths in pool.map(
+            write, range(count), [with_ending(base, f".{index}") for index in range(count)]
+        ):
+            written.append(paths)
+            progress("writing", len(written) / count)
+        return written
     finally:
         pool.shutdown(cancel_futures=True)
 
 
 def _replace_shards(source: Trace, base: Path, staged: list[list[Path]]) -> list[list[Path]]:
     """An earlier set of the same kind goes, since its files would pass for a part of this one."""
-    is_shard = re.compile(rf"{base.name}\.\d+\.(db|parquet|(json|pftrace)(\.gz)?|(\w+\.)?csv)").fullmatch
+    is_shard = re.compile(rf"{base.name}\.\d+\.({_ENDINGS})").fullmatch
     earlier = [path for path in base.parent.iterdir() if is_shard(path.name)]
     if Path(source.source).resolve() in [path.resolve() for path in earlier]:
         raise OutputError(

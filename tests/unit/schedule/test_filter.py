@@ -97,6 +97,7 @@ def test_a_launch_is_never_kept_without_its_op(cli, job):
     [
         (["--range", "inner"], ["second"], ["inner", "step"]),
         (["--kernel", "^(first|third)"], ["first()", "third"], ["step"]),
+        (["--kernel", "first()"], ["first()"], ["step"]),
         (["--gpu", "1"], ["third"], ["inner", "late", "step"]),
     ],
 )
@@ -205,7 +206,7 @@ def test_one_stream_on_four_shards_gives_four_whole_files(cli, job, perfetto):
 
 
 def test_new_shards_replace_the_earlier_set_and_nothing_else(cli, job):
-    cli("filter", job, "-o", "out", "--shard-by", "queue")
+    cli("filter", job, "-o", "out", "--shard-by", "queue", "--format", "csv,json.gz")
     Path("out/notes.txt").write_text("mine")
     listed = json.loads(cli("filter", job, "-o", "out", "--shard-by", "queue", "--shards", 2, "--json").out)
     assert [row["ops"] for row in listed] == [4, 4]

@@ -266,6 +266,11 @@ def test_a_blocking_copy_without_an_op_still_waits_for_its_stream(drawn):
     assert drawn.doubling("a") == {"a": (0, 100), "hipMemcpy": (0, 100)}
 
 
+def test_a_pasted_name_stands_for_itself(drawn):
+    drawn.launch(10, 0, "scale(float**, int)", 20, 120)
+    assert drawn.moves(speedups={"scale(float**, int)": 2}) == {"scale(float**, int)": (0, -50)}
+
+
 def test_the_branches_of_a_graph_share_a_queue_only_when_they_must(drawn):
     drawn.create(1)
     drawn.call("hipGraphLaunch", 10, 15, handle(1))
