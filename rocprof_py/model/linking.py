@@ -33,12 +33,12 @@ class Linker:
     """Takes calls and ops in any order. Finish `streams`, `markers` and `memory` before `linked_ops`."""
 
     def __init__(self, scratch_folder: Path, strings: Strings, diagnostics: Diagnostics) -> None:
+        self._spill = Spill(scratch_folder)
         self.streams = Streams()
-        self.markers = Markers(strings, diagnostics)
+        self.markers = Markers(self._spill, strings, diagnostics)
         self.memory = Memory(strings)
         self.gpu_of_device: dict[int, int] = {}
         self._strings, self._diagnostics = strings, diagnostics
-        self._spill = Spill(scratch_folder)
         self._calls = CallIndex(self._spill, strings)
         self._op_tickets: list[int] = []
         self._capture_calls: list[Rows] = []

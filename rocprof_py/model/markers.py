@@ -1,5 +1,7 @@
 """Pairs ROCTx calls into ranges, and finds the range that a call was made in."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from rocprof_py.model.batches import MarkerKind, MarkerOperation
@@ -8,10 +10,13 @@ from rocprof_py.model.diagnostics import Diagnostics
 from rocprof_py.model.faults import report_rows
 from rocprof_py.model.nesting import INTERVAL_COLUMNS, innermost, nest
 from rocprof_py.model.rows import Rows
+from rocprof_py.model.spill import Spill
 from rocprof_py.model.strings import Strings
+from rocprof_py.model.time_slices import TimeSlices
 from rocprof_py.native import loops
 from rocprof_py.native.columns import pointer, size
 
+_RANGE_COLUMNS = (*INTERVAL_COLUMNS, "id", "kind")
 # Kind of range -> the calls that open and close it, and the column within which the two pair.
 _RANGES = {
     MarkerKind.PUSH_POP: (MarkerOperation.PUSH, MarkerOperation.POP, "tid"),
@@ -28,51 +33,46 @@ def _markers(openings: Rows, kind: MarkerKind, end_ns: Integers) -> Rows:
 
 
 class Markers:
-    """Holds all markers in memory, at about 70 bytes each."""
+    """Works through the markers in time order, so that only those still open are held in memory."""
 
-    def __init__(self, strings: Strings, diagnostics: Diagnostics) -> None:
-        self._strings, self._diagnostics = strings, diagnostics
-        self._events: list[Rows] = []
-        self._whole: list[Rows] = []
-        self._all = Rows(0)
+    def __init__(self, spill: Spill, strings: Strings, diagnostics: Diagnostics) -> None:
+        self._spill, self._strings, self._diagnostics = spill, strings, diagnostics
+        self._events = TimeSlices(spill, "time_ns")
+        self._whole = TimeSlices(spill, "begin_ns")
+        self._ranges: list[tuple[int, int, int]] = []  # ticket, first begin and last end
 
     def add(self, markers: Rows) -> None:
         markers.fill(
             "kind", np.where(markers["end_ns"] == markers["begin_ns"], MarkerKind.MARK, MarkerKind.PUSH_POP)
         )
-        self._whole.append(markers)
+        self._whole.add(markers)
 
     def add_events(self, events: Rows) -> None:
-        self._events.append(events)
+        self._events.add(events)
 
-    def finish(self) -> Rows:
+    def finish(self) -> Iterator[Rows]:
         """All markers, with their ids, depths and parents."""
-        events = Rows.concatenate(self._events)
-        self._events.clear()
-        marks = events.take(events["operation"] == MarkerOperation.MARK)
-        self._whole += [self._paired(events, kind) for kind in _RANGES]
-        self._whole.append(_markers(marks, MarkerKind.MARK, marks["time_ns"]))
-        del events
-        markers = Rows.concatenate(self._whole)
-        self._whole.clear()
-        markers = markers.sorted_by("process_id", "begin_ns")
-        parent, depth = nest(markers, markers["kind"] == MarkerKind.PUSH_POP)
-        on_stack = markers["kind"] != MarkerKind.START_STOP
-        markers["id"] = np.arange(1, markers.count + 1)
-        markers["depth"] = np.where(on_stack, depth, 0)
-        markers["parent_id"] = np.where(on_stack & (parent >= 0), parent + 1, UNKNOWN)
-        self._all = markers.take(markers["kind"] != MarkerKind.MARK, (*INTERVAL_COLUMNS, "id", "kind"))
-        return markers
+        self._pair_events()
+        still_open, last_id = Rows(0), 0
+        for markers in self._whole:
+            markers = markers.sorted_by("process_id", "begin_ns")
+            markers["id"] = np.arange(last_id + 1, last_id + markers.count + 1)
+            last_id += markers.count
+            still_open = _set_parents(markers, still_open)
+            ranges = markers.take(markers["kind"] != MarkerKind.MARK, _RANGE_COLUMNS)
+            if ranges.count:
+                ranges.fill("end_ns", FOREVER)
+                span = int(ranges["begin_ns"].min()), int(ranges["end_ns"].max())
+                self._ranges.append((self._spill.put(ranges), *span))
+            yield markers
 
     def around(self, calls: Rows) -> Integers:
         """The id of the innermost range on each call's thread, else of a start/stop range of its process."""
         found = np.full(calls.count, UNKNOWN)
         timed = calls.known("begin_ns")
-        if not self._all.count or not timed.any():
+        if not self._ranges or not timed.any():
             return found
-        first, last = calls["begin_ns"][timed].min(), calls["begin_ns"][timed].max()
-        ranges = self._all
-        ranges = ranges.take((ranges["begin_ns"] <= last) & (first_known(ranges["end_ns"], FOREVER) >= first))
+        ranges = Rows.concatenate(list(self._ranges_at(np.sort(calls["begin_ns"][timed]))))
         for kind, scope in (MarkerKind.PUSH_POP, ("tid",)), (MarkerKind.START_STOP, ()):
             names = ("process_id", *scope, "begin_ns", "end_ns", "id")
             candidates = ranges.take(ranges["kind"] == kind, names)
@@ -82,19 +82,55 @@ class Markers:
                 found[waiting] = np.where(row >= 0, candidates["id"][row], UNKNOWN)
         return found
 
-    def _paired(self, events: Rows, kind: MarkerKind) -> Rows:
+    def _ranges_at(self, times: Integers) -> Iterator[Rows]:
+        """The ranges that hold any of the rising times."""
+        for ticket, first, last in self._ranges:
+            if first <= times[-1] and last >= times[0]:
+                ranges = self._spill.get(ticket)
+                before, within = (
+                    times.searchsorted(ranges["begin_ns"]),
+                    times.searchsorted(ranges["end_ns"], "right"),
+                )
+                yield ranges.take(before < within)
+
+    def _pair_events(self) -> None:
+        still_open = {kind: Rows(0) for kind in _RANGES}
+        for events in self._events:
+            for kind, openings in still_open.items():
+                still_open[kind] = self._pair(Rows.concatenate([openings, events]), kind)
+            marks = events.take(events["operation"] == MarkerOperation.MARK)
+            self._whole.add(_markers(marks, MarkerKind.MARK, marks["time_ns"]))
+        for kind, openings in still_open.items():
+            self._report("unclosed_range", "a ROCTx range was never closed; it is kept with no end", openings)
+            self._whole.add(_markers(openings, kind, np.full(openings.count, UNKNOWN)))
+
+    def _pair(self, events: Rows, kind: MarkerKind) -> Rows:
+        """Returns the openings that are left."""
         opening, closing, scope = _RANGES[kind]
-        events = events.take(np.isin(events["operation"], (opening, closing)))
+        events = events.take((events["operation"] == opening) | (events["operation"] == closing))
         events = events.sorted_by("process_id", scope, "time_ns")
         opens = events["operation"] == opening
         partner = np.empty(events.count, np.int64)
         stack = group_numbers(events["process_id"], events[scope])
         loops().pair_pushes(size(events.count), pointer(stack), pointer(opens, np.bool_), pointer(partner))
-        faults = (
-            ("unclosed_range", opens, "a ROCTx range was never closed; it is kept with no end"),
-            ("unmatched_range_end", ~opens, "a ROCTx range was closed that was not open"),
-        )
-        for code, side, message in faults:
-            report_rows(self._diagnostics, code, message, events.take(side & (partner < 0)), self._strings)
-        end_ns = np.where(partner >= 0, events["time_ns"][partner], UNKNOWN)
-        return _markers(events.take(opens), kind, end_ns[opens])
+        stray = events.take(~opens & (partner < 0))
+        self._report("unmatched_range_end", "a ROCTx range was closed that was not open", stray)
+        closed = opens & (partner >= 0)
+        self._whole.add(_markers(events.take(closed), kind, events["time_ns"][partner[closed]]))
+        return events.take(opens & ~closed)
+
+    def _report(self, code: str, message: str, events: Rows) -> None:
+        report_rows(self._diagnostics, code, message, events, self._strings)
+
+
+def _set_parents(markers: Rows, still_open: Rows) -> Rows:
+    """Returns the ranges that may contain later markers."""
+    both = Rows.concatenate(
+        [still_open, Rows(markers.count, {name: markers[name] for name in _RANGE_COLUMNS})]
+    )
+    can_be_parent = both["kind"] == MarkerKind.PUSH_POP
+    parent, depth = (column[still_open.count :] for column in nest(both, can_be_parent))
+    on_stack = markers["kind"] != MarkerKind.START_STOP
+    markers["depth"] = np.where(on_stack, depth, 0)
+    markers["parent_id"] = np.where(on_stack & (parent >= 0), both["id"][parent], UNKNOWN)
+    return both.take(can_be_parent & (first_known(both["end_ns"], FOREVER) > markers["begin_ns"].max()))

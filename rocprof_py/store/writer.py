@@ -187,7 +187,8 @@ class TraceWriter:
     def _finish(self) -> None:
         self._insert("stream", self._linker.streams.finish())
         self._renumber_streams_of_calls()
-        self._insert("marker", self._linker.markers.finish())
+        for markers in self._linker.markers.finish():
+            self._insert("marker", markers)
         self._insert("allocation", self._linker.memory.finish())
         for ops in self._linker.linked_ops():
             self._insert("op", ops)

@@ -19,6 +19,9 @@ class RocprofReader(Reader):
     def recognises(self, source: Source) -> bool:
         return layout.is_companion(source) or _survey(source) is not None
 
+    def missing_columns(self, source: Source) -> list[str]:
+        return results_csv.missing_columns(source)
+
     def runs(self, sources: Sequence[Source]) -> list[Run]:
         grouped = layout.group_runs(_surveys(sources))
         return [Run(str(place), _sources_to_read(files)) for place, files in grouped.items()]

@@ -19,6 +19,7 @@ from rocprof_py.readers.rocprof.dispatches import (
 )
 from rocprof_py.readers.rocprof.survey import Form, Survey
 from rocprof_py.readers.source import Source
+from rocprof_py.readers.tabular.counter_names import names_as_written
 from rocprof_py.readers.tabular.header import column_key
 
 _NAME = "kernelname"
@@ -44,6 +45,13 @@ def read(source: Source, sink: Sink) -> Iterator[Dispatches]:
         yield _dispatches(source, table)
 
 
+def missing_columns(source: Source) -> list[str]:
+    header = tabular.find_header(source, _NOT_COUNTERS - {""})
+    if header is None or not header.has("grd", "wgr"):
+        return []
+    return [name for name in ("Index", "KernelName") if not header.has(column_key(name))]
+
+
 def _header(source: Source) -> tabular.Header | None:
     header = tabular.find_header(source, _NOT_COUNTERS - {""})
     return header if header and header.has("index", _NAME) else None
@@ -56,7 +64,7 @@ def _refuse_statistics(source: Source) -> None:
 
 def _columns(header: tabular.Header) -> dict[str, tabular.Column]:
     columns = {_NAME: tabular.text(_NAME)}
-    for title, key in zip(header.names, header.keys, strict=True):
+    for title, key in zip(names_as_written(header, "KernelName"), header.keys, strict=True):
         if ours := _PROPERTY_OF_KEY.get(key):
             kind = tabular.time if ours in TIMES else tabular.text if ours in HANDLES else tabular.integer
             columns[ours] = kind(key)

@@ -7,6 +7,7 @@ from unittest import mock
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from rocprof_py.model import time_slices
 from rocprof_py.readers.rocprof import blocks
 from rocprof_py.readers.rocprof.scan import RECORD_TABLES, scan
 from tests.support.rocprof_text import (
@@ -101,3 +102,37 @@ def test_any_corruption_spares_the_record_before_it(records, data):
         text[start : start + data.draw(st.integers(0, 30))] = data.draw(st.binary(max_size=4))
     database = load(stdout=call_line(0, "hipInit(flags=0)", 1, pid=99).encode() + b"\n" + bytes(text))
     assert database.rows("SELECT name, correlation_id FROM api WHERE pid = 99") == [("hipInit", 1)]
+
+
+@settings(max_examples=20)
+@given(
+    st.lists(st.tuples(st.sampled_from([1, 2]), st.sampled_from("(().")), min_size=1, max_size=40),
+    st.randoms(use_true_random=False),
+)
+def test_ranges_nest_and_hold_their_launches_however_time_is_sliced(steps, random):
+    stacks, ranges, launches, lines = {1: [], 2: []}, {}, [], [call_line(0, "hipInit(flags=0)", 1)]
+    for number, (tid, step) in enumerate(steps, 2):
+        stack, time = stacks[tid], 100 * number
+        around = stack[-1] if stack else None
+        if step == "(":
+            ranges[str(number)] = [around, len(stack), None]
+            stack.append(str(number))
+            lines.append(roctx_line(time, 1, number, tid=tid))
+        elif step == ")":
+            if stack:
+                ranges[stack.pop()][2] = START + time
+            lines.append(roctx_line(time, 2, tid=tid))
+        else:
+            launches.append((number, around))
+            lines += [launch_line(time, "k()", number, tid=tid), op_line(time + 10, "k", number)]
+    random.shuffle(lines)
+    with (
+        mock.patch.object(blocks, "BLOCK_BYTES", 600),
+        mock.patch.multiple(time_slices, SAMPLE_EVERY=1, SAMPLES_PER_SLICE=3),
+    ):
+        database = load(stdout=lines)
+    name_of = "(SELECT name FROM markers AS other WHERE other.id = row.{})".format
+    found = database.rows(f"SELECT name, {name_of('parent_id')}, depth, end_ns FROM markers AS row")
+    assert {name: rest for name, *rest in found} == ranges
+    sql = f"SELECT correlation_id, {name_of('marker_id')} FROM kernels AS row ORDER BY 1"
+    assert database.rows(sql) == launches
