@@ -55,7 +55,8 @@ class Skeleton:
         self.rows = 0
         for slices in batches:
             self.rows += len(slices)
-            columns = slices.track, slices.begin, slices.end, slices.key, self._label_column(slices.name)
+            labels = self._label_column(slices.name)
+            columns: list[NDArray[Any]] = [slices.track, slices.begin, slices.end, slices.key, labels]
             for (name, dtype), values in zip(types.items(), columns, strict=True):
                 with open(folder / name, "ab") as file:
                     file.write(native.column(values, dtype, len(slices)).data)
