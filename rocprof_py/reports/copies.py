@@ -8,7 +8,7 @@ from rocprof_py.model.batches import OpKind
 from rocprof_py.model.columns import UNKNOWN, Integers, Mask
 from rocprof_py.reports.call_kinds import CallKind, call_kind
 from rocprof_py.reports.durations import untimed_note
-from rocprof_py.reports.grouping import Groups, Reals, ratio, table_of, whole_numbers
+from rocprof_py.reports.grouping import Cells, Groups, Reals, ratio, table_of, whole_numbers
 from rocprof_py.reports.records import Strings, durations, read_columns, usable_times
 from rocprof_py.reports.table import Table
 from rocprof_py.store.database import Database
@@ -44,7 +44,7 @@ def copies(database: Database) -> Table:
     first = _first_calls(rows, caller != UNKNOWN)
     has_others = groups.total((caller != UNKNOWN) & ~first) > 0
     steady = np.where(first & has_others[groups.of_row], UNKNOWN, caller)
-    columns = {
+    columns: Cells = {
         "direction": direction_labels(strings, groups.key(rows["kind"]), groups.key(rows["direction_id"])),
         "src_type": strings.texts(groups.key(rows["src_type_id"])),
         "dst_type": strings.texts(groups.key(rows["dst_type_id"])),

@@ -8,7 +8,7 @@ import numpy as np
 
 from rocprof_py.model.batches import GEOMETRY, OpKind
 from rocprof_py.model.columns import UNKNOWN, Integers
-from rocprof_py.reports.grouping import Groups, Spread, ratio, share_pct, table_of, whole_numbers
+from rocprof_py.reports.grouping import Cells, Groups, Spread, ratio, share_pct, table_of, whole_numbers
 from rocprof_py.reports.records import Strings, durations, read_columns, usable_times
 from rocprof_py.reports.table import Table
 from rocprof_py.store.database import Database
@@ -128,7 +128,7 @@ def launches(database: Database) -> Table:
     queue = groups.spread(waited)
     run = groups.spread(durations(rows["begin_ns"], rows["end_ns"]))
     strings = Strings(database)
-    columns = {
+    columns: Cells = {
         "count": groups.count,
         "launch_median_ns": whole_numbers(launch.median),
         "launch_max_ns": launch.maximum,

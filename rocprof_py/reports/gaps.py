@@ -11,7 +11,7 @@ from rocprof_py.model.columns import UNKNOWN, Integers, Mask, rows_by_value
 from rocprof_py.reports.call_kinds import CallKind
 from rocprof_py.reports.grouping import Groups
 from rocprof_py.reports.intervals import Intervals, count_between
-from rocprof_py.reports.process_trace import ProcessTrace, previous_on_stream
+from rocprof_py.reports.process_trace import ProcessTrace, possibly_on_stream, previous_on_stream
 from rocprof_py.reports.records import Calls, Ops, Records
 
 #: Shorter gaps are the cost of launching, and are judged together and not one by one.
@@ -61,9 +61,10 @@ def held_by(trace: ProcessTrace) -> Integers:
     if not len(waits):
         return holders
     since = previous_on_stream(ops, ops.call_begin_ns)
+    on_stream = dict(rows_by_value(ops.stream))
     for _, members in rows_by_value(Groups(waits.kind, waits.stream).of_row):
         kind, stream = waits.kind[members[0]], waits.stream[members[0]]
-        rows = np.flatnonzero((ops.stream == stream) | (ops.stream == UNKNOWN) | (stream == UNKNOWN))
+        rows = possibly_on_stream(on_stream, stream)
         holders[rows[count_between(waits.begin_ns[members], since[rows], ops.call_begin_ns[rows]) > 0]] = kind
     return holders
 

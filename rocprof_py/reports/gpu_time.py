@@ -79,7 +79,8 @@ def read_gpus(database: Database) -> Iterator[Gpu]:
     for _, rows in rows_by_value(Groups(owner_of_op, ops["gpu"]).of_row):
         is_kernel, is_collective = ops["kind"][rows] == OpKind.KERNEL, ops["collective"][rows] > 0
         activity = GpuActivity.of(ops["begin_ns"][rows], ops["end_ns"][rows], is_kernel, is_collective)
-        yield Gpu(*owners[owner_of_op[rows[0]]], known(ops["gpu"][rows[0]]), activity)
+        host, rank = owners[owner_of_op[rows[0]]]
+        yield Gpu(host, rank, known(ops["gpu"][rows[0]]), activity)
 
 
 def gpu_time(database: Database) -> Table:

@@ -14,6 +14,8 @@ from rocprof_py.reports.records import pick
 from rocprof_py.reports.table import Table
 
 Reals: TypeAlias = NDArray[np.float64]
+#: The columns of a table, by name.
+Cells: TypeAlias = Mapping[str, NDArray[Any] | Sequence[Any]]
 
 
 @dataclass(frozen=True)
@@ -101,7 +103,7 @@ def whole_numbers(values: Reals) -> Integers:
 
 def table_of(
     title: str,
-    columns: Mapping[str, NDArray[Any] | Sequence[Any]],
+    columns: Cells,
     *,
     largest_first: Sequence[Integers] = (),
     **options: Any,

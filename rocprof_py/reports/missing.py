@@ -10,7 +10,7 @@ from rocprof_py.model.batches import OpKind
 from rocprof_py.model.columns import FOREVER, UNKNOWN, Integers, Mask, rows_by_value
 from rocprof_py.reports.call_kinds import NOT_HIP, WORK, CallKind
 from rocprof_py.reports.intervals import Intervals, count_between
-from rocprof_py.reports.process_trace import ProcessTrace
+from rocprof_py.reports.process_trace import ProcessTrace, possibly_on_stream
 from rocprof_py.reports.records import Calls, Ops
 
 # Tracers skip a few correlation ids all the time. A jump this large, and this unusual, is a pause.
@@ -74,8 +74,9 @@ def _surely_finished(trace: ProcessTrace, issued: Integers, streams: Integers) -
     waits = trace.calls[trace.calls.of_kind(CallKind.DEVICE_SYNC)]
     finished: Integers = np.append(waits.end_ns, FOREVER)[np.searchsorted(waits.begin_ns, issued)]
     ops = trace.ops
+    on_stream = dict(rows_by_value(ops.stream)) if len(streams) else {}
     for stream, members in rows_by_value(streams):
-        rows = np.flatnonzero((ops.stream == stream) | (stream == UNKNOWN))
+        rows = possibly_on_stream(on_stream, stream)
         rows = rows[np.argsort(ops.call_begin_ns[rows], kind="stable")]
         following = np.searchsorted(ops.call_begin_ns[rows], issued[members], side="right")
         finished[members] = np.minimum(finished[members], np.append(ops.begin_ns[rows], FOREVER)[following])

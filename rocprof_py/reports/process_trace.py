@@ -95,6 +95,12 @@ def _outer_calls(database: Database, calls: Calls, api_ids: Integers) -> Integer
     return first_known(pick(inner["parent_id"], find_rows(inner["id"], api_ids)), api_ids)
 
 
+def possibly_on_stream(rows_of_stream: dict[int, Integers], stream: int) -> Integers:
+    """An unknown stream may be any."""
+    streams = rows_of_stream.keys() if stream == UNKNOWN else rows_of_stream.keys() & {stream, UNKNOWN}
+    return np.concatenate([np.zeros(0, np.int64), *(rows_of_stream[number] for number in streams)])
+
+
 def previous_on_stream(ops: Ops, values: Integers) -> Integers:
     """For each op, the value of the op before it on its stream, or UNKNOWN."""
     previous = np.full(len(ops), UNKNOWN)

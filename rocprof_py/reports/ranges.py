@@ -7,7 +7,7 @@ import numpy as np
 from rocprof_py.model.batches import MarkerKind, OpKind
 from rocprof_py.model.columns import FOREVER, UNKNOWN, Integers, rows_by_value
 from rocprof_py.reports.durations import untimed_note
-from rocprof_py.reports.grouping import Groups, table_of, whole_numbers
+from rocprof_py.reports.grouping import Cells, Groups, table_of, whole_numbers
 from rocprof_py.reports.records import Strings, durations, read_columns, usable_times
 from rocprof_py.reports.table import Table
 from rocprof_py.store.database import Database
@@ -33,7 +33,7 @@ def ranges(database: Database) -> Table:
     groups = Groups(markers["name_id"])
     times = durations(markers["begin_ns"], markers["end_ns"])
     spread = groups.spread(times)
-    columns = {
+    columns: Cells = {
         "count": groups.count,
         "total_ns": spread.total,
         "median_ns": whole_numbers(spread.median),

@@ -76,8 +76,10 @@ def _sections(database: Database) -> Iterator[tuple[str, list[_Line]]]:
     yield _heading(kernels, "kernel"), kernels
     yield _heading(copies, "copy or memset", "copies and memsets"), copies
     calls: dict[str, list[_Line]] = defaultdict(list)
-    for (domain, name_id), total in sums.calls.items():
-        calls[strings.text(domain)].append(_Line(strings.text(name_id), total.rows, total.usable_ns.if_any))
+    for (domain_id, name_id), total in sums.calls.items():
+        calls[strings.text(domain_id)].append(
+            _Line(strings.text(name_id), total.rows, total.usable_ns.if_any)
+        )
     # The other domains run inside HIP's calls, and would count the same time again.
     for domain in ["hip"] if "hip" in calls else calls:
         yield _heading(calls[domain], f"{printable(domain).upper()} call"), calls[domain]

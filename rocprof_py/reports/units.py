@@ -43,6 +43,8 @@ def percent(part: float, whole: float) -> float | None:
 
 def heading(column: str) -> str:
     """A column's name without the unit that its cells show."""
+    if column != column.lower():  # a counter, as --pmc takes it
+        return column
     for suffix, shown in _UNIT_SUFFIXES.items():
         if column.endswith(suffix):
             column = column.removesuffix(suffix) + shown

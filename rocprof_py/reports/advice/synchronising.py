@@ -30,13 +30,13 @@ def needless_synchronising(activity: Activity) -> Iterator[Finding]:
     for _, rows in rows_by_value(calls.tid):
         thread = calls[rows]
         repeats[rows] = _repeats(thread, all_work)
-        waits, following = _between_launches(thread, concerns_host[rows])
-        between_launches[rows[waits]] = True
+        idle_waits, following = _between_launches(thread, concerns_host[rows])
+        between_launches[rows[idle_waits]] = True
         # Without the wait the next launch would have come sooner, by as long as the wait took.
         next_begin = work_begin[rows[following]]
         latency = np.maximum(next_begin, thread.begin_ns[following]) - thread.begin_ns[following]
-        furthest = thread.end_ns[waits] + thread.duration_ns[waits] + latency
-        until[rows[waits]] = np.maximum(np.minimum(next_begin, furthest), thread.end_ns[waits])
+        furthest = thread.end_ns[idle_waits] + thread.duration_ns[idle_waits] + latency
+        until[rows[idle_waits]] = np.maximum(np.minimum(next_begin, furthest), thread.end_ns[idle_waits])
     needless = repeats | between_launches
     if np.count_nonzero(needless) < _LEAST_WAITS:
         return

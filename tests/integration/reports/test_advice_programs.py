@@ -2,38 +2,39 @@
 
 import pytest
 
-RULES = (
-    "pageable-async-copy",
-    "blocking-copy",
-    "blocking-memset",
-    "tiny-copies",
-    "needless-sync",
-    "launch-bound",
-    "allocation-in-loop",
-    "default-stream",
-    "pinning",
-    "gap-host-late",
-    "gap-queued",
-    "exposed-collectives",
+# The runtimes differ in what these calls wait for, or in how they report their work.
+BY_RUNTIME = ("pageable-async-copy", "blocking-copy", "blocking-memset", "launch-bound", "default-stream")
+OTHERS = (
+    *("tiny-copies", "needless-sync", "allocation-in-loop", "pinning"),
+    *("gap-host-late", "gap-queued", "exposed-collectives"),
 )
 
 
 @pytest.fixture
 def findings(cli, profile, report_rows):
-    """With the minor ones, since shares of the run depend on how busy this machine is."""
+    """Those of one rule, minor ones too, since shares of the run depend on how busy this machine is."""
 
-    def of(runtime, scenario, variant):
-        run = profile(runtime, "--virtual-gpus", 2, runtime.program("advice"), scenario, variant)
-        assert cli("check", run.database).status == 0
-        return report_rows("analyze", run.database, "--all")
+    def of(runtime, rule, variant):
+        run = profile(runtime, "--virtual-gpus", 2, runtime.program("advice"), rule, variant)
+        checked = cli("check", run.database)
+        assert checked.status == 0, checked.out
+        return [found for found in report_rows("analyze", run.database, "--all") if found["rule"] == rule]
 
     return of
 
 
-@pytest.mark.parametrize("rule", RULES)
-def test_the_habit_is_found_and_its_cure_is_not(runtime, findings, rule):
-    found = [finding for finding in findings(runtime, rule, "faulty") if finding["rule"] == rule]
+def assert_found_and_cured(findings, runtime, rule):
+    worst, *_ = findings(runtime, rule, "faulty")
 
-    assert found and found[0]["time_at_stake_ns"] > 0
-    assert all(found[0][part] for part in ("evidence", "advice", "window"))
-    assert rule not in [finding["rule"] for finding in findings(runtime, rule, "mended")]
+    assert all(worst[part] for part in ("time_at_stake_ns", "evidence", "advice", "window"))
+    assert findings(runtime, rule, "mended") == []
+
+
+@pytest.mark.parametrize("rule", BY_RUNTIME)
+def test_on_each_runtime(findings, runtime, rule):
+    assert_found_and_cured(findings, runtime, rule)
+
+
+@pytest.mark.parametrize("rule", OTHERS)
+def test_on_one_runtime(findings, system_runtime, rule):
+    assert_found_and_cured(findings, system_runtime, rule)

@@ -74,7 +74,7 @@ def test_the_limit_decides_the_exit_status(trace, cli, limit, status):
         pytest.param({"hipMalloc": [10] * 50}, {"hipMalloc": [30] * 50}, 1, id="slow calls"),
         pytest.param({"hipMalloc": [10] * 50}, {"hipMalloc": [10] * 75}, 1, id="more calls"),
         pytest.param({"hipDeviceSynchronize": [10] * 9}, {"hipDeviceSynchronize": [90] * 9}, 0, id="waits"),
-        pytest.param({"one": [100]}, {"other": [100]}, 2, id="nothing in common"),
+        pytest.param({"one": [100]}, {"hipMalloc": [100]}, 2, id="nothing in common"),
     ],
 )
 def test_what_counts_as_a_regression(trace, cli, before, after, status):
