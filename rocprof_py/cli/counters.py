@@ -73,8 +73,8 @@ def run(arguments: argparse.Namespace) -> int:
     records = listing.definition_records(
         definitions, architectures, getattr(arguments, "pattern", None), kind
     )
-    if (style := getattr(arguments, "style", "text")) != "text":
-        print_table(listing.definition_table(records), style)
+    if getattr(arguments, "style", "text") != "text":
+        print_table(listing.definition_table(records), arguments.style)
         return 0
     print_lines(listing.definition_lines(records))
     if len(architectures) > 1:

@@ -64,6 +64,12 @@ class Catalog:
             raise UnknownCounter(f"unknown counter {name[:80]!r} on {self.architecture}; {self._hint(name)}")
         return found
 
+    def instance_count(self, name: str) -> int:
+        """1 for whatever is not a counter of a known block."""
+        counter = self.find(name)
+        block = self.blocks.get(counter.block) if isinstance(counter, Counter) else None
+        return block.instances if block else 1
+
     def _implied(self, name: str) -> Definition | None:
         """`BLOCK:event` and a counter's `_sum`, `_avr`, `_min` and `_max` need no definition."""
         if raw := re.fullmatch(r"(\w+):([0-9]+)", name):

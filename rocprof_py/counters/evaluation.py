@@ -73,6 +73,8 @@ class Source(Protocol):
     def lookup(self, name: Name, by_unit: bool) -> Samples | Node:
         """The values of a name, or the expression it stands for. Without `by_unit` a total is enough."""
 
+    def instance_count(self, name: Name) -> int: ...
+
 
 class Evaluator:
     """A counter stands for its total over the GPU, except inside a reduction or selection."""
@@ -119,7 +121,8 @@ class Evaluator:
         return self._known[name, by_unit]
 
     def _reduce_instances(self, node: ReduceInstances) -> Samples:
-        samples = self._named(node.operand, by_unit=node.how != "sum")
+        partial = node.count is not None and node.count < self._source.instance_count(node.operand)
+        samples = self._named(node.operand, by_unit=node.how != "sum" or partial)
         if node.count is not None:
             samples = samples.where(samples.place("INSTANCE") < node.count)
         return samples.reduce("sum", keep=("INSTANCE",)).reduce(node.how)

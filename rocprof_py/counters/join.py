@@ -10,8 +10,8 @@ from rocprof_py.counters.definitions import Metric
 from rocprof_py.counters.dispatches import NO_MATCH, match_runs
 from rocprof_py.counters.plan import CounterPlan, load_plan
 from rocprof_py.counters.records import GpuRecords, read_gpus
-from rocprof_py.counters.results import PassWriter, TracedKernels
-from rocprof_py.model.columns import UNKNOWN, Integers
+from rocprof_py.counters.results import PassWriter
+from rocprof_py.counters.traced import TracedKernels, relate_to_trace
 from rocprof_py.model.sink import Sink
 from rocprof_py.readers.spool.file import SpoolFile
 from rocprof_py.readers.spool.layout import Kind
@@ -21,6 +21,11 @@ from rocprof_py.readers.spool.ranks import rank_and_size
 
 # The same in every run of an app: a process's rank, and its place among those of that rank.
 Role = tuple[int | None, int]
+
+_UNCOUNTED = (
+    "kernels have no counters: the process ended before their values were saved,"
+    " or they were cooperative launches, which cannot be counted"
+)
 
 
 def add_counters(folder: Path, processes: Sequence[ProcessReader], sink: Sink) -> None:
@@ -47,20 +52,6 @@ def _by_role(files: Iterable[SpoolFile]) -> dict[Role, SpoolFile]:
             roles[rank, seen[rank]] = file
             seen[rank] += 1
     return roles
-
-
-def _traced_dispatches(process: ProcessReader) -> Integers:
-    """Rows of dispatch index, GPU and op id, sorted by the first."""
-    parts = [np.empty((0, 3), np.int64)]
-    parts += [np.column_stack([ops["dispatch_index"], ops["gpu"], ops["op_id"]]) for ops in process.kernels()]
-    table = np.concatenate(parts)
-    return table[np.argsort(table[:, 0], kind="stable")]
-
-
-def _op_ids(traced: Integers, indexes: Integers) -> Integers:
-    rows = np.searchsorted(traced[:, 0], indexes)
-    padded = np.vstack([traced, np.full((1, 3), UNKNOWN)])[rows]
-    return np.where(padded[:, 0] == indexes, padded[:, 2], UNKNOWN)
 
 
 class _Join:
@@ -105,25 +96,15 @@ class _Join:
 
     def add_process(self, process: ProcessReader, partners: dict[int, SpoolFile | None]) -> None:
         first_pass = read_gpus(process.file)
-        traced = _traced_dispatches(process)
         later = {number: read_gpus(file) if file else {} for number, file in partners.items()}
-        for gpu, records in first_pass.items():
-            kernels = TracedKernels(
-                process.process_id, records.dispatches, _op_ids(traced, records.dispatches.index)
-            )
-            self._report_uncounted(traced[traced[:, 1] == gpu, 0], records.dispatches.index)
-            self._has_dispatches |= len(records.dispatches) > 0
-            self._add_pass(1, records.layout.architecture, kernels, records)
-            for number, gpus in later.items():
-                self._add_pass(number, records.layout.architecture, kernels, gpus.get(gpu))
-
-    def _report_uncounted(self, traced: Integers, counted: Integers) -> None:
-        self._warn(
-            "counters_missing",
-            "kernels have no counters: they were cooperative launches, which cannot be counted, or the"
-            " process ended before their values were saved",
-            int((~np.isin(traced, counted)).sum()),
-        )
+        counted = [records.dispatches for records in first_pass.values()]
+        for kernels in relate_to_trace(process.process_id, process.kernels(), counted) if counted else ():
+            gpu = kernels.dispatches.gpu
+            architecture = first_pass[gpu].layout.architecture
+            self._warn("counters_missing", _UNCOUNTED, kernels.uncounted)
+            self._has_dispatches |= len(kernels.dispatches) > 0
+            for number, gpus in {1: first_pass, **later}.items():
+                self._add_pass(number, architecture, kernels, gpus.get(gpu))
 
     def _add_pass(
         self, number: int, architecture: str, kernels: TracedKernels, records: GpuRecords | None
@@ -146,6 +127,8 @@ class _Join:
             self._next_group += writer.write(records, matches, self._next_group)
         unmatched = writer.write_unmatched(matches)
         cause = f"pass {number} did not launch the same kernels as pass 1"
+        if records is None:
+            cause = f"pass {number} did not count GPU {kernels.dispatches.gpu} in the same process as pass 1"
         if unmatched:
             self._warn(
                 "counter_passes_differ", f"{cause}, so its values are NULL for these kernels", unmatched

@@ -50,6 +50,9 @@ class _Measured:
             return self._samples(definition, name.instance)
         return parse(definition.expression)
 
+    def instance_count(self, name: Name) -> int:
+        return int(self.layout.instance.max()) + 1
+
     def _samples(self, counter: Counter, instance: int | None) -> Samples:
         layout = self.layout
         selections = [

@@ -67,13 +67,9 @@ class _Walk:
             case Reduce(operand) | Select(operand):
                 self.visit(operand, by_unit=True)
             case ReduceInstances(operand, how, count):
-                self._visit_name(operand, by_unit=how != "sum" or self._leaves_out_instances(operand, count))
+                partial = count is not None and count < self._catalog.instance_count(operand.name)
+                self._visit_name(operand, by_unit=how != "sum" or partial)
         self._depth -= 1
-
-    def _leaves_out_instances(self, name: Name, count: int | None) -> bool:
-        counter = self._catalog.find(name.name)
-        block = self._catalog.blocks.get(counter.block) if isinstance(counter, Counter) else None
-        return block is not None and count is not None and count < block.instances
 
     def _visit_name(self, name: Name, by_unit: bool) -> None:
         if name.name in CONSTANTS:

@@ -5,29 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from rocprof_py.counters.dispatches import NO_MATCH, Dispatches
+from rocprof_py.counters.dispatches import NO_MATCH
 from rocprof_py.counters.evaluation import Evaluator, Floats
 from rocprof_py.counters.expression import parse
 from rocprof_py.counters.measured import evaluator_for
 from rocprof_py.counters.plan import Mode, Output, Program
 from rocprof_py.counters.records import GpuRecords
+from rocprof_py.counters.traced import TracedKernels
 from rocprof_py.counters.windows import GroupTotals, Windows, number_groups, overlapping
 from rocprof_py.errors import InputError
 from rocprof_py.model.columns import UNKNOWN, Integers, Mask, to_arrow
 from rocprof_py.model.sink import Sink
-
-
-@dataclass(frozen=True)
-class TracedKernels:
-    """The first pass's dispatches on one GPU, which are the trace's, with their ops."""
-
-    process_id: int
-    dispatches: Dispatches
-    op_ids: Integers
-
-    def wanting(self, output: Output) -> Mask:
-        wanting: Mask = self.dispatches.chosen_by(output.filters) & (self.op_ids != UNKNOWN)
-        return wanting
 
 
 @dataclass
@@ -41,6 +29,8 @@ class PassWriter:
     def write(self, records: GpuRecords, matches: Integers, first_group: int) -> int:
         """`matches` gives the row of `kernels` for each record. Returns how many group ids it has used."""
         shared = self._shared(records)
+        if self.number == 1:
+            shared |= self.kernels.beside_uncounted | (self.kernels.after_lost & (self.mode == "concurrent"))
         # In serial mode, a kernel that ran beside another had its counters reset or stopped by it.
         spoiled = shared & (self.mode == "serial")
         groups = number_groups(records.windows, shared & ~spoiled)

@@ -114,6 +114,9 @@ class _Source:
         self.found += isinstance(result, Samples)
         return result
 
+    def instance_count(self, name: Name) -> int:
+        return self.catalog.instance_count(name.name)
+
     def _lookup(self, name: Name, by_unit: bool) -> Samples | Node:
         text, definition = str(name), self.catalog.find(str(name))
         if text in self.constants:
@@ -140,9 +143,7 @@ class _Source:
         count = 0
         while f"{name}[{count}]" in self.names:
             count += 1
-        counter = self.catalog.definitions.get(name)
-        block = self.catalog.blocks.get(counter.block) if isinstance(counter, Counter) else None
-        if count < (block.instances if block else 1):
+        if count < self.catalog.instance_count(name):
             return None
         columns = [self.column(f"{name}[{instance}]") for instance in range(count)]
         return Samples(np.column_stack(columns), {"INSTANCE": np.arange(count)})

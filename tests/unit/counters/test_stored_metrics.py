@@ -4,6 +4,7 @@ import math
 
 import pytest
 
+import rocprof_py
 from rocprof_py.errors import UsageError
 from rocprof_py.store.trace import Trace
 from rocprof_py.store.writer import TraceWriter
@@ -12,14 +13,13 @@ from tests.support.traces import columns, op
 pytestmark = pytest.mark.usefixtures("only_built_in_counters")
 
 MI210 = {"architecture": "gfx90a", "compute_units": 104, "name": "AMD Instinct MI210"}
-MI300X = {"architecture": "gfx942", "compute_units": 304, "name": "AMD Instinct MI300X"}
 
 
-def trace_of(path, kernels, gpu=MI210):
+def trace_of(path, kernels):
     """Each kernel is (its columns, its counters). A counter is a value, or the columns of its row."""
     with TraceWriter(path) as writer:
         process = writer.process(1)
-        writer.add_agent(process_id=process, gpu=0, **gpu)
+        writer.add_agent(process_id=process, gpu=0, **MI210)
         first = writer.add_ops(columns([{**kernel, "process_id": process} for kernel, _ in kernels]))
         rows = [
             {"op_id": first + position, "name": name, **(row if isinstance(row, dict) else {"value": row})}
@@ -46,8 +46,10 @@ def test_a_metric_over_stored_counters(tmp_path):
     assert trace.metric("SQ_WAVES / CU_NUM - 1 - 1").iloc[0] == 0
     with pytest.raises(UsageError, match="has no GRBM_GUI_ACTIVE"):
         trace.metric("GPUBusy")
-    with pytest.raises(UsageError, match="only the total"):
-        trace.metric("max(TCC_HIT,32)")
+    assert trace.metric("sum(TCC_HIT,32)").tolist() == [3, 0]
+    for of_some_instances in ("max(TCC_HIT,32)", "sum(TCC_HIT,16)"):
+        with pytest.raises(UsageError, match="only the total"):
+            trace.metric(of_some_instances)
 
 
 def test_a_metric_never_mixes_passes_or_sums_some_instances(tmp_path):
@@ -73,12 +75,12 @@ def corpus_counters(path):
 
 
 @pytest.mark.parametrize(
-    ("folder", "gpu", "dies"),
-    [("compute-mi200-rocprofv1", MI210, 1), ("compute-mi300x-rocprofv2", MI300X, 8)],
+    ("folder", "compute_units", "dies"),
+    [("compute-mi200-rocprofv1", 104, 1), ("compute-mi300x-rocprofv2", 304, 8)],
 )
-def test_metrics_of_a_real_vector_copy(corpus, tmp_path, folder, gpu, dies):
+def test_metrics_of_a_real_vector_copy(corpus, folder, compute_units, dies):
     rows = corpus_counters(corpus / "modern" / folder / "pmc_perf.csv")
-    trace = trace_of(tmp_path / "t.db", [(launch("vecCopy"), row) for row in rows], gpu)
+    trace = rocprof_py.load(corpus / "modern" / folder)
 
     # The kernel copies 2**20 doubles, one for each work-item.
     assert trace.metric("Wavefronts").tolist() == [2**20 / 64] * len(rows)
@@ -88,8 +90,9 @@ def test_metrics_of_a_real_vector_copy(corpus, tmp_path, folder, gpu, dies):
         "L2CacheHit": lambda row: 100 / (1 + row["TCC_MISS_sum"] / row["TCC_HIT_sum"]),
         "VALUInsts": lambda row: row["SQ_INSTS_VALU"] / 16384,
         "VALUBusy": lambda row: (
-            100 * row["SQ_ACTIVE_INST_VALU"] * dies / (gpu["compute_units"] * row["GRBM_GUI_ACTIVE"])
+            100 * row["SQ_ACTIVE_INST_VALU"] * dies / (compute_units * row["GRBM_GUI_ACTIVE"])
         ),
+        "sum(TCC_READ,5)": lambda row: sum(row[f"TCC_READ[{channel}]"] for channel in range(5)),
         "max(TCC_READ,16)": lambda row: max(row[f"TCC_READ[{channel}]"] for channel in range(16)),
     }
     for expression, formula in by_hand.items():
