@@ -65,10 +65,12 @@ def measure(bench: Bench) -> Iterator[Figure]:
     if bench.tblextr:
         theirs = _convert_with_tblextr(bench)
         yield Figure("tblextr.py: wall time", theirs.wall_s, "s")
+        yield Figure("tblextr.py: CPU time", theirs.cpu_s, "s")
         yield Figure("tblextr.py: peak memory", theirs.peak_mib, "MiB")
         yield Figure("speed against tblextr.py", theirs.wall_s / ours.wall_s, "times", at_least=10)
     if bench.large:
         large = _convert(bench, 10 * MILLION)
         yield Figure("ten million calls: wall time", large.wall_s, "s")
+        yield Figure("ten million calls: CPU time", large.cpu_s, "s")
         yield Figure("ten million calls against one million", large.wall_s / ours.wall_s, "times", at_most=12)
         yield Figure("ten million calls: peak memory", large.peak_mib, "MiB", at_most=600)

@@ -77,10 +77,10 @@ def _is_single(value: object) -> bool:
 def _integers(column: Any, count: int) -> Integers:
     if isinstance(column, pa.Array | pa.ChunkedArray):
         return to_numpy(column)
-    if isinstance(column, np.ma.MaskedArray):
-        return np.asarray(column.astype(np.int64).filled(UNKNOWN))
-    if isinstance(column, np.ndarray):
+    if type(column) is np.ndarray:
         return column.astype(np.int64)
+    if isinstance(column, np.ndarray):
+        return np.ma.filled(column.astype(np.int64), UNKNOWN)
     if _is_single(column):
         return np.repeat(_integers([column], 1), count)
     unsigned = [(UNKNOWN if value is None else int(value)) % 2**64 for value in column]

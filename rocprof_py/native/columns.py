@@ -49,7 +49,7 @@ def native_columns(arrays: Iterable[pa.Array]) -> ctypes.Array[Any]:
         addresses = [buffer and buffer.address for buffer in array.buffers()]
         columns[index] = _Column(cell_type, array.offset, *(address or None for address in addresses))
     columns.arrays = plain
-    return columns  # type: ignore[no-any-return]
+    return columns
 
 
 def pointer(values: NDArray[Any], dtype: type = np.int64) -> ctypes.c_void_p:

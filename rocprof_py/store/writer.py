@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from rocprof_py.model import batches
 from rocprof_py.model.batches import Batch
-from rocprof_py.model.columns import text_column, to_arrow
+from rocprof_py.model.columns import rows_by_value, text_column, to_arrow
 from rocprof_py.model.diagnostics import Diagnostics
 from rocprof_py.model.hip_functions import hip_function
 from rocprof_py.model.linking import Linker
@@ -124,7 +124,7 @@ class TraceWriter:
 
     def add_calls(self, batch: Batch) -> int:
         calls, first_id = self._numbered("api_call", self._records(batch, batches.CALLS))
-        self._domains.update(np.unique(calls["domain"]).tolist())
+        self._domains.update(domain for domain, _ in rows_by_value(calls["domain"]))
         self._linker.add_calls(calls)
         self._insert("api_call", calls)
         return first_id

@@ -14,8 +14,9 @@ from rocprof_py.readers.rocprof.context import Context
 from rocprof_py.readers.rocprof.damage import LostCall
 from rocprof_py.readers.rocprof.scan import HSA, Rows, Scan, take
 
-_COPY_CALL = np.dtype([(field, np.int64) for field in ("id", "bytes", "source", "destination", "direction")])
-_NO_CALL = (UNKNOWN,) * len(_COPY_CALL)
+_COPY_FIELDS = ("id", "bytes", "source", "destination", "direction")
+_COPY_CALL = np.dtype([(field, np.int64) for field in _COPY_FIELDS])
+_NO_CALL = (UNKNOWN,) * len(_COPY_FIELDS)
 _BATCH_ROWS = 100_000
 
 

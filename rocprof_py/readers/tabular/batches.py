@@ -129,15 +129,17 @@ class _Table:
         return Block(block.text[:record_start], block.lines[:-1])
 
     def _without_doubtful_number(self, block: Block) -> Block:
-        """rocprof's rows end in a counter or a time. Only a time as long as the one before is whole."""
+        """rocprof's rows end in a counter or a time.
+
+        Only a time as long as the one before it, or a metric with all its ten decimals, is surely whole.
+        """
         last_place, separator = len(self._header.keys) - 1, self._header.separator.encode()
         kinds = [self._columns[name].kind for name, place in self._places.items() if place == last_place]
         if not self._header.has("index", "kernelname") or not kinds or kinds[0] is Kind.TEXT:
             return block
         start, _, last = block.text[:-1].rpartition(separator)
-        if not last[-1:].isdigit() or (
-            kinds[0] is Kind.TIME and len(last) >= len(start.rpartition(separator)[2])
-        ):
+        is_whole_time = kinds[0] is Kind.TIME and len(last) >= len(start.rpartition(separator)[2])
+        if not last[-1:].isdigit() or is_whole_time or last[-11:-10] == b".":
             return block
         message = (
             f"the file has no final line end, so its last {self._header.names[-1]} may be cut and is left out"

@@ -189,6 +189,7 @@ def test_full_disk_leaves_the_previous_output(tmp_path):
     ("last_columns", "last_cells", "sql", "whole"),
     [
         ("SQ_WAVES", "4096", "SELECT value FROM counters WHERE kernel_id = 2", None),
+        ("VALUBusy", "13.2500000000", "SELECT value FROM counters WHERE kernel_id = 2", 13.25),
         ("BeginNs,EndNs", "5000100,5000250", "SELECT end_ns FROM kernels WHERE id = 2", 5000250),
     ],
 )
