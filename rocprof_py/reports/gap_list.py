@@ -66,7 +66,7 @@ def gaps(database: Database) -> Table:
     for record in records:
         window = (record["process_id"], record["tid"], record["begin_ns"], record["end_ns"])
         record.update(ranges=context.ranges(*window), host_ops=context.host_ops(*window))
-        record["at_ns"] = record["begin_ns"] - start
+        record["at_ns"] = max(record["begin_ns"] - start, 0)  # a skewed op can precede the first call
     notes = [f"These are the {_LONGEST} longest of {count:,} gaps."] if count > _LONGEST else []
     title = f"GPU gaps of {units.duration(LONG_GAP_NS)} or more"
     return Table.from_records(
