@@ -253,3 +253,24 @@ def test_rule_7_an_arrow_starts_on_the_calling_thread_and_ends_on_the_stream(tmp
         ("hipMemcpy", 12, "CopyHostToDevice", "Stream 0"),
         ("hipMemsetAsync", 12, "FillBuffer", "Stream 1"),
     ]
+
+
+def test_a_wait_arrow_runs_from_the_streams_last_op_to_the_waiting_thread(tmp_path, perfetto):
+    run = write_files(
+        tmp_path / "run",
+        hip_api_trace=[
+            launch_line(0, "first()", 1, stream="0x50"),
+            launch_line(100, "last()", 2, stream="0x50"),
+            launch_line(200, "elsewhere()", 3, stream="0x60"),
+            call_line(300, "hipStreamSynchronize(stream=0x50)", 4, length=5000, tid=12),
+        ],
+        hcc_ops_trace=[
+            op_line(1000, "first", 1, device=3),
+            op_line(5000, "last", 2, device=3),
+            op_line(5150, "elsewhere", 3, device=3, queue=1),
+        ],
+    )
+    rocprof_py.convert(run, tmp_path / "out", formats="json")
+    ((start, end),) = perfetto.open(tmp_path / "out.json").wait_arrows()
+    assert (start.name, start.group, end.tid) == ("last()", "GPU 3", 12)
+    assert end.name.startswith("hipStreamSynchronize")
