@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 # Differs from row to row, so categories would save nothing.
 _FREE_TEXT = ("args", "message", "value", "properties", "command")
+# 1 for a kernel if other work ran between the two reads of any of its counters.
+SHARED = "counters_shared"
 
 
 def to_frame(table: pa.Table) -> pd.DataFrame:
@@ -33,7 +35,7 @@ def report_frame(table: "Table") -> pd.DataFrame:
 def counter_columns(kernel_ids: pd.Series, values: pa.Table, names: Sequence[str]) -> pd.DataFrame:
     """A column for each counter, from rows of the view `counters`. Of several passes, the first counts."""
     rows = pd.Index(kernel_ids).get_indexer(to_numpy(values["kernel_id"]))
-    found = to_frame(values.select(["name", "value", "pass"])).set_axis(rows)[rows >= 0]
+    found = to_frame(values.select(["name", "value", "pass", "shared"])).set_axis(rows)[rows >= 0]
     by_name = dict(iter(found.sort_values("pass", kind="stable").groupby("name", observed=True)["value"]))
     columns = {}
     for name in names:
@@ -42,7 +44,8 @@ def counter_columns(kernel_ids: pd.Series, values: pa.Table, names: Sequence[str
         columns[name] = (
             column.astype(np.int64) if column.dtype == "Int64" and column.notna().all() else column
         )
-    return pd.DataFrame(columns)
+    shared = found["shared"].groupby(level=0).max().astype("Int64")
+    return pd.DataFrame({**columns, SHARED: shared.reindex(kernel_ids.index)})
 
 
 def _whole_if_possible(values: pd.Series) -> pd.Series:

@@ -44,7 +44,7 @@ class Trace:
     streams = _view("streams")
 
     def __init__(self, path: "str | os.PathLike[str]") -> None:
-        self.path = Path(path)
+        self.path = Path(path).absolute()  # Exports open it again, perhaps from another folder.
         self.source = str(path)  # what the user named; differs from `path` after a conversion on the fly
         self.database = open_database(path)
 
@@ -65,7 +65,7 @@ class Trace:
         >>> trace.frame("kernels", ["name", "duration_ns"], stream=[1, 2], duration_ns=slice(10_000, None))
         """
         from rocprof_py.store.filters import filter_of
-        from rocprof_py.store.frames import counter_columns, to_frame
+        from rocprof_py.store.frames import SHARED, counter_columns, to_frame
         from rocprof_py.store.views import require_known, view_names
 
         require_known("view", [view], view_names(self.overview))
@@ -77,15 +77,13 @@ class Trace:
             require_known(f"column of {view} named", columns, own)
             return to_frame(self._rows(view, columns or own, conditions))
         counters = [name for name in self.counter_names if name not in own]
-        require_known("column of kernels or counter named", columns, own + counters)
+        require_known("column of kernels or counter named", columns, [*own, *counters, SHARED])
         frame = to_frame(self._rows(view, own, conditions))
-        if counters := [name for name in counters if name in (columns or counters)]:
-            wanted = [
-                filter_of("name", counters),
-                *([filter_of("kernel_id", frame["id"])] if filters else []),
-            ]
-            values = self._rows("counters", ["kernel_id", "name", "value", "pass"], wanted)
-            frame = frame.join(counter_columns(frame["id"], values, counters))
+        if counters or SHARED in columns:
+            of_these = [filter_of("kernel_id", frame["id"])] if filters else []
+            values = self._rows("counters", ["kernel_id", "name", "value", "pass", "shared"], of_these)
+            chosen = [name for name in counters if not columns or name in columns]
+            frame = frame.join(counter_columns(frame["id"], values, chosen))
         return frame[columns] if columns else frame
 
     @cached_property

@@ -12,6 +12,7 @@ from playwright.sync_api import sync_playwright
 
 from tests.support.perfetto_engine import ui_root
 
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 _FLAGS = [
     "--no-sandbox",
     "--disable-gpu",
@@ -70,7 +71,7 @@ def serving(folder):
 @contextmanager
 def browser_with_perfetto(width=1400, height=800):
     with serving(ui_root()) as origin, sync_playwright() as playwright:
-        chromium = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=_FLAGS)
+        chromium = playwright.chromium.launch(executable_path=CHROMIUM, args=_FLAGS)
         context = chromium.new_context(
             service_workers="block", viewport={"width": width, "height": height}, locale="en-US"
         )

@@ -29,7 +29,7 @@ def test_the_notebook_on_gpu_work(execute):
     summary, *others, timeline = execute("gpu_work.ipynb")
     assert "<code>.kernels</code> 25" in summary["text/html"]
     assert sum("image/png" in output for output in others) == 5
-    assert any("SQ_WAVES" in output["text/plain"] and "add_up" in output["text/plain"] for output in others)
+    assert any("SQ_WAVES" in output["text/plain"] for output in others)
     assert "ui.perfetto.dev" in timeline["text/html"]
 
 

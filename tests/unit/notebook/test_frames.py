@@ -26,8 +26,8 @@ VIEWS = [
 ]
 
 
-def counted(op_id, name, value, number=0):
-    return {"op_id": op_id, "name": name, "value": value, "pass": number, "mode": "serial", "shared": 0}
+def counted(op_id, name, value, number=0, shared=0):
+    return {"op_id": op_id, "name": name, "value": value, "pass": number, "shared": shared}
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +50,7 @@ def stored(tmp_path_factory):
         counters=[
             counted(1, "SQ_WAVES", 9, number=1),
             counted(1, "SQ_WAVES", 4),
-            counted(2, "SQ_WAVES", 8),
+            counted(2, "SQ_WAVES", 8, shared=1),
             counted(2, "L2CacheHit", 12.5),
         ],
     )
@@ -115,6 +115,7 @@ def test_each_counter_is_a_column_of_kernels(trace):
     assert trace.kernels.SQ_WAVES.dtype == "Int64"
     assert values(trace.kernels.SQ_WAVES) == [4, 8, None]
     assert values(trace.kernels.L2CacheHit) == [None, 12.5, None]
+    assert values(trace.kernels.counters_shared) == [0, 1, None]
     assert trace.frame("kernels", ["SQ_WAVES", "name"], id=2).to_dict("records") == [
         {"SQ_WAVES": 8, "name": "Alpha's"}
     ]
@@ -157,3 +158,17 @@ def test_pandas_reads_the_parquet_export(stored, cli):
     assert cli("export", stored.path, "-o", "out.parquet").status == 0
     copies = pd.read_parquet("out.parquet/memcopies", columns=["bytes", "begin_ns"])
     assert copies.to_dict("records") == [{"bytes": 64, "begin_ns": T + 400}]
+
+
+def test_a_trace_outlives_a_change_of_folder(stored, monkeypatch, tmp_path):
+    monkeypatch.chdir(stored.path.parent)
+    trace = rocprof_py.load("t.db")
+    monkeypatch.chdir(tmp_path)
+    assert trace.report("api")["count"].sum() == 4
+    assert trace.export("t.json").arrows >= 3
+
+
+def test_frames_and_reports_stay_those_of_the_run_that_was_loaded(tmp_path):
+    trace = build_trace(tmp_path / "t.db", calls=[call("first", 1, 2)])
+    build_trace(tmp_path / "next.db", calls=[call("second", 1, 2)] * 5000).path.replace(trace.path)
+    assert list(trace.api.name) == list(trace.report("api").name) == ["first"]
