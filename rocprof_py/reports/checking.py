@@ -185,7 +185,7 @@ def _untimed(trace: ProcessTrace) -> Cases:
 
 
 _PROCESS_CHECKS: tuple[tuple[str, Status, str, Callable[[ProcessTrace], Cases]], ...] = (
-    (RECORDS, "note", "correlation ids jump, as when tracing is paused", _paused),
+    (RECORDS, "note", "correlation ids jump: tracing was paused, or calls are missing", _paused),
     (LAUNCHED, "failed", "a launch has no GPU record", _lacking(*LAUNCHES)),
     (
         LAUNCHED,

@@ -13,7 +13,9 @@ from rocprof_py.reports.intervals import Intervals, count_between
 from rocprof_py.reports.process_trace import ProcessTrace, possibly_on_stream
 from rocprof_py.reports.records import Calls, Ops
 
-# Tracers skip a few correlation ids all the time. A jump this large, and this unusual, is a pause.
+# Where ids count up one by one, any jump is a loss.
+_GAPLESS_FRACTION = 0.98
+# Other tracers skip a few correlation ids all the time. A jump this large, and this unusual, is a pause.
 _SMALLEST_PAUSE_IDS = 50
 _PAUSE_OVER_USUAL_STEP = 10
 
@@ -100,7 +102,11 @@ def pauses(trace: ProcessTrace) -> Intervals:
     steps = np.diff(calls.correlation_id[rows])
     if not len(steps):
         return Intervals.empty()
-    jumps = np.flatnonzero(steps > max(_SMALLEST_PAUSE_IDS, _PAUSE_OVER_USUAL_STEP * np.quantile(steps, 0.9)))
+    if np.mean(steps == 1) >= _GAPLESS_FRACTION:
+        jumps = np.flatnonzero(steps > 1)
+    else:
+        usual = np.quantile(steps, 0.9)
+        jumps = np.flatnonzero(steps > max(_SMALLEST_PAUSE_IDS, _PAUSE_OVER_USUAL_STEP * usual))
     before, after = rows[jumps], rows[jumps + 1]
     paused = (calls.tid[before] == calls.tid[after]) & ~np.isin(calls.kind[after], NOT_HIP)
     return Intervals.union_of(calls.end_ns[before[paused]], calls.begin_ns[after[paused]])

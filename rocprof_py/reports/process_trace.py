@@ -103,7 +103,8 @@ def possibly_on_stream(rows_of_stream: dict[int, Integers], stream: int) -> Inte
 
 def previous_on_stream(ops: Ops, values: Integers) -> Integers:
     """For each op, the value of the op before it on its stream, or UNKNOWN."""
+    rows = np.argsort(ops.stream, kind="stable")
+    same_stream = ops.stream[rows[1:]] == ops.stream[rows[:-1]]
     previous = np.full(len(ops), UNKNOWN)
-    for _, rows in rows_by_value(ops.stream):
-        previous[rows[1:]] = values[rows[:-1]]
+    previous[rows[1:]] = np.where(same_stream, values[rows[:-1]], UNKNOWN)
     return previous

@@ -88,7 +88,15 @@ def pause_tracing(planned):
     planned.calls[1]["correlation_id"] = planned.ops[1]["correlation_id"] = 5000
 
 
-@pytest.mark.parametrize("lose", [lose_a_kernel, lose_a_dispatch, pause_tracing])
+def lose_a_launch_and_its_kernel(planned):
+    for number in range(100):
+        planned.call("hipGetDevice", 2 + number, 2.5 + number)
+    planned.calls[1]["correlation_id"] = planned.ops[1]["correlation_id"] = planned.next_id + 1
+
+
+@pytest.mark.parametrize(
+    "lose", [lose_a_kernel, lose_a_dispatch, pause_tracing, lose_a_launch_and_its_kernel]
+)
 def test_no_idle_advice_across_missing_records(planned, findings, cli, lose):
     late_by_50_ms(planned)
     lose(planned)
