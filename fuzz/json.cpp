@@ -14,8 +14,12 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   scanner.scan({reinterpret_cast<const char*>(data), size}, 4);
 
   if (scanner.consumed() > size) std::abort();
-  for (const auto& column : scanner.columns()) {
-    if (column.rows.size() != column.numbers.size()) std::abort();
+  const int64_t wanted[] = {1, 3};
+  for (size_t field = 0; field < 5; ++field) {
+    for (const int64_t* rows : {wanted, static_cast<const int64_t*>(nullptr)}) {
+      const auto& column = scanner.column(field, rows, 2);
+      if (column.rows.size() != column.numbers.size()) std::abort();
+    }
   }
   return 0;
 }

@@ -67,7 +67,7 @@ def _library() -> ctypes.CDLL:
     library.json_scanner_add_field.argtypes = [handle, text, integer]
     library.json_scanner_scan.argtypes = [handle, text, size, size, integer]
     library.json_scanner_scan.restype = _ScanView
-    library.json_scanner_column.argtypes = [handle, size]
+    library.json_scanner_column.argtypes = [handle, size, ctypes.c_void_p, size]
     library.json_scanner_column.restype = _ColumnView
     return library
 
@@ -82,25 +82,29 @@ class Scanner:
     def __init__(self, fields: Mapping[str, Field]) -> None:
         self._fields = fields
         self._starts: Integers = np.empty(0, np.int64)
+        self._text = b""  # The native side points into it.
         self._handle = _library().json_scanner_new()
         weakref.finalize(self, _library().json_scanner_free, self._handle)
         for field in fields.values():
             _library().json_scanner_add_field(self._handle, field.path.encode(), field.kind)
 
     def scan(self, text: bytes, start: int, max_rows: int) -> Scan:
+        self._text = text
         view = _library().json_scanner_scan(self._handle, text, len(text), start, max_rows)
         self._starts = start + _copy(view.starts, view.rows, np.int64)
         return Scan(Stop(view.stop), start + view.consumed, self._starts)
 
     def table(self, names: Iterable[str], rows: Integers | None = None) -> pa.Table:
-        """Fields of the values that the last scan read, or of some of them, and each one's `position`."""
-        positions = self._starts if rows is None else self._starts[rows]
-        columns = {name: self._column(name, rows, len(positions)) for name in names}
+        """Fields of the last scan's values, or of the rising `rows` of them, and each one's `position`."""
+        wanted = None if rows is None else np.ascontiguousarray(rows, np.int64)
+        positions = self._starts if wanted is None else self._starts[wanted]
+        columns = {name: self._column(name, wanted, len(positions)) for name in names}
         return pa.table({**columns, "position": to_arrow(positions)})
 
     def _column(self, name: str, wanted: Integers | None, length: int) -> pa.Array:
-        field, count = self._fields[name], len(self._starts)
-        view = _library().json_scanner_column(self._handle, list(self._fields).index(name))
+        field, index = self._fields[name], list(self._fields).index(name)
+        address = None if wanted is None else wanted.ctypes.data
+        view = _library().json_scanner_column(self._handle, index, address, length)
         is_text, is_list = field.kind in (Kind.TEXT, Kind.JSON), "*" in field.path
         if not view.count and not is_list:
             return pa.nulls(length, pa.large_string() if is_text else pa.int64())
@@ -108,14 +112,14 @@ class Scanner:
         numbers = _copy(view.numbers, view.count, np.int64)
         values = _strings(view.text, numbers) if is_text else to_arrow(numbers)
         if is_list:
-            offsets = np.searchsorted(rows, np.arange(count + 1)).astype(np.int32)
-            lists = pa.ListArray.from_arrays(offsets, as_text(values) if is_text else values)
-            return lists if wanted is None else lists.take(to_arrow(wanted))
-        if wanted is not None or len(rows) != count or (np.diff(rows) != 1).any():
-            places = np.full(count, UNKNOWN)
-            places[rows] = np.arange(len(rows))
-            values = values.take(to_arrow(places if wanted is None else places[wanted]))
-        return as_text(values) if is_text else values
+            return pa.ListArray.from_arrays(
+                np.searchsorted(rows, np.arange(length + 1)).astype(np.int32), values
+            )
+        if len(rows) == length and (rows[1:] != rows[:-1]).all():
+            return values
+        places = np.full(length, UNKNOWN)
+        places[rows] = np.arange(len(rows))
+        return values.take(to_arrow(places))
 
 
 def _copy(address: int | None, count: int, dtype: type[np.integer[Any]]) -> NDArray[Any]:
@@ -125,4 +129,4 @@ def _copy(address: int | None, count: int, dtype: type[np.integer[Any]]) -> NDAr
 def _strings(address: int | None, ends: NDArray[np.int64]) -> pa.Array:
     offsets = np.concatenate([[0], ends])
     buffers = [None, pa.py_buffer(offsets), pa.py_buffer(ctypes.string_at(address or 0, int(offsets[-1])))]
-    return pa.Array.from_buffers(pa.large_binary(), len(ends), buffers)
+    return as_text(pa.Array.from_buffers(pa.large_binary(), len(ends), buffers))

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rocprof_py.model.columns import Integers
 from rocprof_py.model.diagnostics import Diagnostics
 from rocprof_py.readers.jsonstream import Field, JsonCursor, Kind, Scanner
 from rocprof_py.readers.kineto.categories import Group
@@ -43,7 +44,7 @@ _COLUMNS = {
     Group.CALL: (*_COMMON, *_SHAPE, "correlation_id", "bytes", "size", *_CALL_TEXTS),
     Group.HOST_OP: (*_COMMON, "category", "args"),
     Group.ANNOTATION: _COMMON,
-    Group.KERNEL: (*_OF_OPS, *_SHAPE, "vgpr_count", "collective", "args"),
+    Group.KERNEL: (*_OF_OPS, *_SHAPE, "vgpr_count", "collective"),
     Group.COPY: (*_OF_OPS, "bytes"),
     Group.MEMSET: (*_OF_OPS, "bytes"),
     Group.METADATA: (*_COMMON, "thread_name"),
@@ -66,15 +67,20 @@ class Batches:
             if number == 0:
                 self._document.look_ahead(self._source)
                 refuse_newer(self._source, "Kineto", self.outline.get("schemaVersion"), SCHEMA_VERSION)
-            tables = {
-                group: scanner.table(_COLUMNS[group], rows_of[group])
-                for group in rows_of
+            yield {
+                group: self._table(scanner, group, rows)
+                for group, rows in rows_of.items()
                 if group in _COLUMNS
             }
-            yield {
-                group: events if group in (Group.METADATA, Group.OTHER) else self._with_times(events)
-                for group, events in tables.items()
-            }
+
+    def _table(self, scanner: Scanner, group: Group, rows: Integers) -> pa.Table:
+        events = scanner.table(_COLUMNS[group], rows)
+        if group is Group.KERNEL:
+            # Only a collective's arguments are kept.
+            has_none = events["collective"].null_count == len(rows)
+            args = events["collective"] if has_none else scanner.table(["args"], rows)["args"]
+            events = events.append_column("args", args)
+        return events if group in (Group.METADATA, Group.OTHER) else self._with_times(events)
 
     def _report_bad_event(self, line: int) -> None:
         message = "an event is not valid JSON and is left out"

@@ -107,6 +107,12 @@ def test_the_ranks_of_a_job_merge_and_repeated_runs_do_not(write, tmp_path):
         rocprof_py.load(tmp_path)
 
 
+def test_only_collectives_keep_their_arguments(write):
+    events = [kernel("gemm", 1, 1), kernel("exchange", 2, 2, **{"Collective name": "allreduce"})]
+    (gemm, exchange) = rocprof_py.load(write(events)).database.rows("SELECT collective, args FROM op")
+    assert gemm == (0, None) and (exchange[0], json.loads(exchange[1])) == (1, events[1]["args"])
+
+
 def test_a_newer_schema_is_refused(write):
     with pytest.raises(rocprof_py.InputError, match=r"schema version 2.*upgrade"):
         rocprof_py.load(write([kernel("k", 1, 1)], schemaVersion=2))

@@ -1,4 +1,4 @@
-// The scanner's C interface, for ctypes. What a view points at lasts until the next scan.
+// The scanner's C interface, for ctypes. What a view points at lasts until the next call.
 #include "scanner.h"
 
 #define EXPORT extern "C" __attribute__((visibility("default")))
@@ -36,9 +36,8 @@ EXPORT ScanView json_scanner_scan(Scanner* scanner, const char* text, size_t siz
           static_cast<int64_t>(starts.size()), starts.data()};
 }
 
-EXPORT ColumnView json_scanner_column(const Scanner* scanner, size_t index) {
-  if (index >= scanner->columns().size()) return {};
-  const auto& column = scanner->columns()[index];
+EXPORT ColumnView json_scanner_column(Scanner* scanner, size_t field, const int64_t* wanted, size_t count) {
+  const auto& column = scanner->column(field, wanted, count);
   return {static_cast<int64_t>(column.rows.size()), column.rows.data(), column.numbers.data(),
           column.text.data()};
 }

@@ -9,6 +9,7 @@ namespace jsonstream {
 namespace {
 
 constexpr int kDeepest = 200;
+constexpr size_t kFetchedAhead = 24;
 
 // Numbers, true, false and null, and also the inf and nan that some producers print.
 constexpr auto kWordCharacters = [] {
@@ -22,7 +23,7 @@ bool is_text(Kind kind) { return kind == Kind::kText || kind == Kind::kJson; }
 
 }  // namespace
 
-void Column::add(int32_t row, std::string_view value) {
+void Column::add(Kind kind, int32_t row, std::string_view value) {
   if (value == "null") return;
   bool quoted = value.front() == '"';
   std::string_view inside = quoted ? value.substr(1, value.size() - 2) : value;
@@ -39,13 +40,6 @@ void Column::add(int32_t row, std::string_view value) {
     numbers.push_back(*number);
   }
   rows.push_back(row);
-}
-
-void Column::keep_rows_before(int32_t row) {
-  size_t kept = std::lower_bound(rows.begin(), rows.end(), row) - rows.begin();
-  rows.resize(kept);
-  numbers.resize(kept);
-  if (is_text(kind)) text.resize(kept == 0 ? 0 : numbers.back());
 }
 
 const Scanner::Node* Scanner::Node::child(std::string_view name) const {
@@ -65,21 +59,44 @@ void Scanner::add_field(std::string_view path, Kind kind) {
     auto found = std::find_if(children.begin(), children.end(), [&](const Node& n) { return n.key == key; });
     node = found != children.end() ? &*found : &children.emplace_back(Node{std::string(key), {}, {}});
   }
-  node->columns.push_back(columns_.size());
-  columns_.push_back(Column{kind, {}, {}, {}});
+  node->fields.push_back(fields_.size());
+  fields_.push_back(Field{kind, {}});
+}
+
+const Column& Scanner::column(size_t field, const int64_t* wanted, size_t count) {
+  column_.rows.clear();
+  column_.numbers.clear();
+  column_.text.clear();
+  if (field >= fields_.size()) return column_;
+  size_t place = 0;
+  const auto& [kind, found] = fields_[field];
+  for (size_t index = 0; index < found.size(); ++index) {
+    // The values of one field lie far apart in a text that is larger than the cache.
+    __builtin_prefetch(found[std::min(index + kFetchedAhead, found.size() - 1)].value.data());
+    auto [row, value] = found[index];
+    if (wanted != nullptr) {
+      while (place < count && wanted[place] < row) ++place;
+      if (place == count || wanted[place] != row) continue;
+      row = static_cast<int32_t>(place);
+    }
+    column_.add(kind, row, value);
+  }
+  return column_;
 }
 
 Stop Scanner::scan(std::string_view text, int32_t max_rows) {
   text_ = text;
   at_ = consumed_ = 0;
   record_starts_.clear();
-  for (Column& column : columns_) column.keep_rows_before(0);
+  for (Field& field : fields_) field.found.clear();
   for (row_ = 0; row_ < max_rows; ++row_) {
     while (take(',')) continue;
     size_t start = consumed_ = at_;
     if (take(']')) return Stop::kEndOfArray;
     if (Stop stop = read_value(&root_, 0); stop != Stop::kNone) {
-      for (Column& column : columns_) column.keep_rows_before(row_);
+      for (Field& field : fields_) {
+        while (!field.found.empty() && field.found.back().row == row_) field.found.pop_back();
+      }
       return stop;
     }
     record_starts_.push_back(static_cast<int64_t>(start));
@@ -107,7 +124,8 @@ Stop Scanner::read_value(const Node* node, int depth) {
       stop = read_word(start);
   }
   if (stop == Stop::kNone && node != nullptr) {
-    for (size_t column : node->columns) columns_[column].add(row_, text_.substr(start, at_ - start));
+    for (size_t field : node->fields)
+      fields_[field].found.push_back({row_, {text_.data() + start, at_ - start}});
   }
   return stop;
 }

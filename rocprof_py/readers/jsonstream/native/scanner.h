@@ -12,15 +12,13 @@ enum class Kind : int32_t { kInteger, kMicroseconds, kText, kJson };
 
 enum class Stop : int32_t { kNone, kEndOfArray, kEndOfText, kMalformed, kTooDeep };
 
-// Sparse: one entry for each value that was found, with the record it was found in.
+// Sparse: one entry for each value that is there, with the record it is in.
 struct Column {
-  Kind kind;
   std::vector<int32_t> rows;
   std::vector<int64_t> numbers;  // The values, or for text where each ends.
   std::string text;
 
-  void add(int32_t row, std::string_view value);
-  void keep_rows_before(int32_t row);
+  void add(Kind kind, int32_t row, std::string_view value);
 };
 
 class Scanner {
@@ -33,12 +31,25 @@ class Scanner {
 
   size_t consumed() const { return consumed_; }
   const std::vector<int64_t>& record_starts() const { return record_starts_; }
-  const std::vector<Column>& columns() const { return columns_; }
+
+  // One field of the `wanted` records, which must rise and are numbered from 0 again; of all if it is null.
+  // Values are decoded only now, so the text of the scan must still be there. Lasts until the next call.
+  const Column& column(size_t field, const int64_t* wanted, size_t count);
 
  private:
+  struct Found {
+    int32_t row;
+    std::string_view value;
+  };
+
+  struct Field {
+    Kind kind;
+    std::vector<Found> found;
+  };
+
   struct Node {
     std::string key;
-    std::vector<size_t> columns;
+    std::vector<size_t> fields;
     std::vector<Node> children;
 
     const Node* child(std::string_view name) const;
@@ -54,7 +65,8 @@ class Scanner {
   bool skip_space();
 
   Node root_;
-  std::vector<Column> columns_;
+  std::vector<Field> fields_;
+  Column column_;
   std::vector<int64_t> record_starts_;
   std::string_view text_;
   size_t at_ = 0;
