@@ -4,8 +4,10 @@ import itertools
 
 import pytest
 
+from rocprof_py.capture.virtual_gpu import ARCHITECTURE
+from rocprof_py.replay.code_objects import load_code_object
 from tests.support.counter_runs import counted, group_totals, values
-from tests.support.rocm import host_library
+from tests.support.rocm import code_object, host_library
 
 TRIES = 8
 MIXED_KERNELS = 2 * (2 + 2 * TRIES) + 600 + 6
@@ -89,6 +91,16 @@ def test_serial_mode_with_a_kernel_that_waits_for_later_work(runtime, count):
     earlier, later = counted(run)[2:]
     assert (earlier["value"], later["value"]) == (11, 22)
     assert later["end_ns"] <= earlier["begin_ns"]
+
+
+@pytest.mark.parametrize(("mode", "ending"), [("--serial", ()), ("--concurrent", ("abruptly",))])
+def test_a_program_that_uses_hsa_alone(runtime, profile, tmp_path, mode, ending):
+    elf = tmp_path / "kernels.elf"
+    elf.write_bytes(load_code_object(code_object("device_model"), ARCHITECTURE).content)
+
+    rows = counted(profile(runtime, mode, runtime.hsa_program("hsa_work"), elf, *ending))
+
+    assert [(row["gpu"], row["value"], row["shared"]) for row in rows] == [(1, 2 * n, 0) for n in (1, 2, 3)]
 
 
 def test_values_are_dropped_when_patience_runs_out(system_runtime, count):
