@@ -2,7 +2,9 @@
 
 from rocprof_py.store.database import Database
 
-_SHARED = "SELECT count(shared), total(shared) FROM counters WHERE mode = 'concurrent'"
+_SHARED = """
+    SELECT count(shared), total(shared) FROM counter_value
+    WHERE mode_id IN (SELECT id FROM string WHERE text = 'concurrent')"""
 
 
 def sharing_notes(database: Database) -> list[str]:

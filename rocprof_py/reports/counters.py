@@ -2,18 +2,21 @@
 
 import math
 from collections import defaultdict
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from rocprof_py.counters.definition_files import Definitions, load_definitions
-from rocprof_py.counters.evaluation import Floats
+from rocprof_py.counters.definition_files import load_definitions
 from rocprof_py.counters.expression import parse
 from rocprof_py.counters.hardware import peak_bandwidth
 from rocprof_py.counters.sharing import sharing_notes
-from rocprof_py.counters.stored import Gpu, NotStored, StoredValues, gpu_finder
+from rocprof_py.counters.stored import NotStored, StoredValues
+from rocprof_py.reports.counter_means import CounterMeans, read_counter_means
+from rocprof_py.reports.grouping import Reals
 from rocprof_py.reports.notices import read_meta
+from rocprof_py.reports.records import known
 from rocprof_py.reports.table import Table
 from rocprof_py.store.database import Database
 
@@ -39,61 +42,18 @@ _FIGURES = {
 _SHOWN_AS_FIGURES = ("FETCH_SIZE", "FetchSize", "WRITE_SIZE", "WriteSize", "L2CacheHit")
 _MOST_COUNTERS_SHOWN = 4
 
-_LAUNCH = (
-    "kernels.process_id, kernels.gpu, kernels.name,"
-    " coalesce(grid_x || 'x' || grid_y || 'x' || grid_z, '' || grid_size),"
-    " coalesce(workgroup_x || 'x' || workgroup_y || 'x' || workgroup_z, '' || workgroup_size)"
-)
-_TIME = "CASE WHEN duration_ns > 0 THEN duration_ns END"
-_LAUNCHES = f"SELECT {_LAUNCH}, count(*), count({_TIME}), total({_TIME}) FROM kernels GROUP BY 1, 2, 3, 4, 5"
-_VALUES = f"""
-    SELECT {_LAUNCH}, counters.pass, counters.name, coalesce(counters.shared, 0),
-        count(*), total(counters.value), count({_TIME}), total({_TIME})
-    FROM counters JOIN kernels ON kernels.id = counters.kernel_id
-    WHERE counters.value IS NOT NULL GROUP BY 1, 2, 3, 4, 5, 6, 7, 8"""
-
-
-@dataclass
-class _Mean:
-    count: int = 0
-    total: float = 0
-
-    def add(self, count: int, total: float) -> None:
-        self.count += count
-        self.total += total
-
-    @property
-    def value(self) -> float:
-        return self.total / self.count if self.count else math.nan
-
-
-@dataclass
-class _Kernel:
-    """The launches of one kernel in one shape on one kind of GPU. Values that are shared are left out."""
-
-    gpu: Gpu
-    name: str | None
-    grid: str | None
-    workgroup: str | None
-    launches: int = 0
-    has_shared_values: bool = False
-    time: _Mean = field(default_factory=_Mean)
-    counted_time: _Mean = field(default_factory=_Mean)
-    values: dict[tuple[int | None, str], _Mean] = field(default_factory=lambda: defaultdict(_Mean))
-    figures: dict[str, float] = field(default_factory=dict)
-
 
 def counter_report(database: Database) -> Table:
-    kernels = _read_kernels(database)
-    definitions = load_definitions()
-    for gpu in dict.fromkeys(kernel.gpu for kernel in kernels):
-        _work_out_figures([kernel for kernel in kernels if kernel.gpu == gpu], definitions)
+    means = read_counter_means(database)
+    figures = _work_out_figures(means)
     collect = f"{COLLECT} {read_meta(database).get('command') or 'APP'}"
-    records = [_record(kernel, collect) for kernel in sorted(kernels, key=lambda kernel: -kernel.time.total)]
+    records = []
+    for row in np.argsort(~means.total_ns, kind="stable"):
+        record = _record(means, row, _known_in(figures.items(), row))
+        record["verdict"], record["reason"] = _verdict(record, means.only_shared[row], collect)
+        records.append(record)
 
-    names = list(
-        dict.fromkeys(name for kernel in kernels for _, name in kernel.values if name not in _COLUMNS)
-    )
+    names = list(dict.fromkeys(name for _, name in means.values if name not in _COLUMNS + _DETAIL_COLUMNS))
     others = [name for name in names if name not in _SHOWN_AS_FIGURES]
     shown = others if len(others) <= _MOST_COUNTERS_SHOWN else []
     notes = [*_verdict_notes(records), *sharing_notes(database)]
@@ -108,62 +68,40 @@ def counter_report(database: Database) -> Table:
     )
 
 
-def _read_kernels(database: Database) -> list[_Kernel]:
-    find_gpu = gpu_finder(database)
-    kernels: dict[tuple[Any, ...], _Kernel] = {}
-
-    def kernel_of(row: tuple[Any, ...]) -> _Kernel:
-        process, gpu, name, grid, workgroup = row[:5]
-        key = (find_gpu(process, gpu), name, grid, workgroup)
-        return kernels.setdefault(key, _Kernel(*key))
-
-    for row in database.rows(_LAUNCHES):
-        kernel_of(row).launches += row[5]
-        kernel_of(row).time.add(*row[6:])
-    for row in database.rows(_VALUES):
-        kernel, (number, name, shared, count, total, *time) = kernel_of(row), row[5:]
-        if shared:
-            kernel.has_shared_values = True
-        else:
-            kernel.values[number, name].add(count, total)
-            kernel.counted_time.add(*time)
-    return list(kernels.values())
-
-
-def _work_out_figures(kernels: list[_Kernel], definitions: Definitions) -> None:
-    def column(number: int | None, name: str) -> Floats:
-        return np.array([kernel.values.get((number, name), _Mean()).value for kernel in kernels])
-
+def _work_out_figures(means: CounterMeans) -> dict[str, Reals]:
     names_by_pass: dict[int | None, set[str]] = defaultdict(set)
-    for kernel in kernels:
-        for number, name in kernel.values:
-            names_by_pass[number].add(name)
-    stored = StoredValues(len(kernels), names_by_pass, column, kernels[0].gpu, definitions)
-    for figure, expressions in _FIGURES.items():
-        for expression in expressions:
-            try:
-                values = stored.evaluate(parse(expression))
-            except NotStored:
-                continue
-            for kernel, value in zip(kernels, values.tolist(), strict=True):
-                if not math.isnan(value):
-                    kernel.figures.setdefault(figure, value)
+    for number, name in means.values:
+        names_by_pass[number].add(name)
+    definitions, rows = load_definitions(), len(means.gpu)
+    figures = {figure: np.full(rows, np.nan) for figure in _FIGURES}
+    for gpu in set(means.gpu):
+        on_gpu = np.array([each == gpu for each in means.gpu])
+        stored = StoredValues(rows, names_by_pass, lambda *source: means.values[source], gpu, definitions)
+        for figure, values in figures.items():
+            for expression in _FIGURES[figure]:
+                with suppress(NotStored):
+                    np.copyto(values, stored.evaluate(parse(expression)), where=on_gpu & np.isnan(values))
+    return figures
 
 
-def _record(kernel: _Kernel, collect: str) -> dict[str, Any]:
-    figures, gpu = kernel.figures, kernel.gpu
+def _known_in(columns: Iterable[tuple[str, Reals]], row: int) -> dict[str, float]:
+    return {name: float(values[row]) for name, values in columns if not math.isnan(values[row])}
+
+
+def _record(means: CounterMeans, row: int, figures: dict[str, float]) -> dict[str, Any]:
+    gpu, mean_ns = means.gpu[row], float(means.mean_ns[row])
     traffic = {name: round(figures[name]) for name in ("fetch_bytes", "write_bytes") if name in figures}
-    time = kernel.counted_time if kernel.counted_time.count else kernel.time
     peak = peak_bandwidth(gpu.architecture, gpu.compute_units, gpu.name) if gpu.architecture else None
-    bandwidth = sum(traffic.values()) / time.value if traffic and time.count else None
-    record = {
-        **{name: mean.value for (_, name), mean in kernel.values.items()},
-        "name": kernel.name,
-        "grid": kernel.grid and kernel.grid.removesuffix("x1").removesuffix("x1"),
-        "workgroup": kernel.workgroup and kernel.workgroup.removesuffix("x1").removesuffix("x1"),
-        "launches": kernel.launches,
-        "mean_ns": round(time.value) if time.count else None,
-        "total_ns": round(kernel.time.total) if kernel.time.count else None,
+    bandwidth = sum(traffic.values()) / mean_ns if traffic and mean_ns > 0 else None
+    arithmetic = [figures[name] for name in ("vector_pct", "matrix_pct") if name in figures]
+    return {
+        **_known_in(((name, values) for (_, name), values in means.values.items()), row),
+        "name": means.name[row],
+        "grid": means.grid[row],
+        "workgroup": means.workgroup[row],
+        "launches": int(means.launches[row]),
+        "mean_ns": round(mean_ns) if mean_ns > 0 else None,
+        "total_ns": known(means.total_ns[row]),
         "fetch_bytes": traffic.get("fetch_bytes"),
         "write_bytes": traffic.get("write_bytes"),
         "bytes": sum(traffic.values()) if traffic else None,
@@ -171,26 +109,22 @@ def _record(kernel: _Kernel, collect: str) -> dict[str, Any]:
         "peak_gbps": peak,
         "peak_pct": 100 * bandwidth / peak if bandwidth is not None and peak else None,
         "l2_hit_pct": figures.get("l2_hit_pct"),
-        "compute_pct": max(
-            (figures[name] for name in ("vector_pct", "matrix_pct") if name in figures), default=None
-        ),
+        "compute_pct": max(arithmetic, default=None),
         "gpu_name": gpu.name or gpu.architecture,
     }
-    record["verdict"], record["reason"] = _verdict(record, kernel, collect)
-    return record
 
 
-def _verdict(record: dict[str, Any], kernel: _Kernel, collect: str) -> tuple[str, str]:
+def _verdict(record: dict[str, Any], only_shared: bool, collect: str) -> tuple[str, str]:
     if (record["peak_pct"] or 0) >= MEMORY_BOUND_PCT:
         return "memory-bound", f"it uses {MEMORY_BOUND_PCT}% or more of the peak bandwidth; move fewer bytes"
     if (record["compute_pct"] or 0) >= COMPUTE_BOUND_PCT:
         return "compute-bound", f"the vector or matrix units work {COMPUTE_BOUND_PCT}% of the time or more"
     if (record["peak_pct"] or 0) >= max(LIKELY_MEMORY_BOUND_PCT, record["compute_pct"] or 0):
         return "likely memory-bound", (
-            f"it uses {LIKELY_MEMORY_BOUND_PCT} to {MEMORY_BOUND_PCT}% of the peak bandwidth, as copies do that"
-            " are short or scattered"
+            f"it uses {LIKELY_MEMORY_BOUND_PCT} to {MEMORY_BOUND_PCT}% of the peak bandwidth,"
+            " as short or scattered copies do"
         )
-    if kernel.has_shared_values and not kernel.values:
+    if only_shared:
         return "cannot tell", f"its values include other kernels' work; run {collect}"
     if record["fetch_bytes"] is None or record["write_bytes"] is None:
         return "cannot tell", f"reads or writes were not counted; run {collect}"

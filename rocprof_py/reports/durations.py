@@ -45,8 +45,8 @@ def kernels(database: Database) -> Table:
         "total_ns": spread.total,
         "count": groups.count,
         **_spread_columns(spread),
-        "grid": _shapes(keys, "grid"),
-        "workgroup": _shapes(keys, "workgroup"),
+        "grid": launch_shapes(keys, "grid"),
+        "workgroup": launch_shapes(keys, "workgroup"),
         "grid_size": keys["grid_size"],
         "workgroup_size": keys["workgroup_size"],
         "name": Strings(database).texts(keys["name_id"]),
@@ -60,7 +60,7 @@ def kernels(database: Database) -> Table:
     )
 
 
-def _shapes(keys: dict[str, Integers], what: str) -> list[str | None]:
+def launch_shapes(keys: dict[str, Integers], what: str) -> list[str | None]:
     """Such as "256x4", without trailing ones; the size alone where the trace has no more."""
     shapes = []
     for *axes, size in zip(
