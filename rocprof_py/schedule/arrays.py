@@ -46,7 +46,7 @@ def select(record: Rows, rows: "Integers | Mask") -> Rows:
     table: Any = record
     columns = {f.name: getattr(record, f.name) for f in fields(table)}
     is_mask, length = rows.dtype == np.bool_, len(next(iter(columns.values())))
-    count = np.count_nonzero(rows) if is_mask else len(rows)
+    count = int(np.count_nonzero(rows)) if is_mask else len(rows)
     if count != length or not (is_mask or (rows[1:] > rows[:-1]).all()):
         columns = {
             name: np.broadcast_to(column[0], count) if _is_constant(column) else column[rows]
@@ -71,7 +71,7 @@ def concatenate(records: Sequence[Rows]) -> Rows:
     return replace(first, **{f.name: _joined([getattr(r, f.name) for r in records]) for f in fields(first)})
 
 
-def take(values: NDArray[Any], rows: Integers, missing: Any = NONE) -> NDArray[Any]:
+def take(values: NDArray[Any], rows: NDArray[np.signedinteger[Any]], missing: Any = NONE) -> NDArray[Any]:
     """values[rows], with `missing` where the row is NONE."""
     if not len(values):
         return np.full(len(rows), missing, np.result_type(values, missing))

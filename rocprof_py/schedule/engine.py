@@ -52,7 +52,7 @@ class Edges:
 
 
 def make_edges(
-    reason: Reason, source: Integers, target: Integers, lag: Any = 0, presumed: Any = False
+    reason: Reason, source: NDArray[Any], target: NDArray[Any], lag: Any = 0, presumed: Any = False
 ) -> Edges:
     """`lag` and `presumed` are columns, or one value for all."""
     return Edges(

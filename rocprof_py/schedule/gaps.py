@@ -2,6 +2,7 @@
 
 from collections import Counter
 from enum import Enum
+from typing import SupportsInt
 
 import numpy as np
 
@@ -48,7 +49,7 @@ def find_gaps(rules: Dependencies, placement: Placement, calibration: Calibratio
     in_graph = take(work.host.has_role(Role.GRAPH_LAUNCH), commands.call, False)
     issuing_threads = len(np.unique(work.host.calls.tid[commands.call[commands.call != NONE]]))
     beside_default = np.isin(streams.gpu, streams.gpu[streams.is_default])
-    counts = {
+    counts: dict[Gap, SupportsInt] = {
         Gap.NO_QUEUE: 0 if placement.is_recorded else len(work.ops.id),
         Gap.NO_STREAM: np.count_nonzero(work.ops.stream == UNKNOWN),
         Gap.NO_CALL: np.count_nonzero(commands.call == NONE),

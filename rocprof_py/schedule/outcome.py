@@ -88,8 +88,10 @@ def _barriers(graph: Graph, times: Integers, placement: Placement, calls: Calls)
     begin, end = warp.intervals(work.stream_of_barrier, barriers.begin, barriers.end)
 
     call = find_rows(calls.id, barriers.api_id)
-    skew = np.minimum(barriers.begin - take(work.all_calls.begin, call, 0), 0)
-    begin = np.maximum(begin, take(calls.begin, call, 0) + skew)
+    call_begin = take(calls.begin, call, 0)
+    at_submission = barriers.begin <= take(work.all_calls.end, call, 0)
+    with_its_call = barriers.begin - take(work.all_calls.begin, call, 0) + call_begin
+    begin = np.where(at_submission, with_its_call, np.maximum(begin, call_begin))
     queue = barriers.queue
     if placement.of_stream is not None:
         kept = queue if placement is graph.placement else UNKNOWN

@@ -7,6 +7,7 @@ import numpy as np
 
 from rocprof_py.model.batches import OpKind
 from rocprof_py.model.columns import UNKNOWN, Integers, rows_by_value
+from rocprof_py.reports.intervals import Intervals
 from rocprof_py.schedule.outcome import Outcome
 
 
@@ -45,13 +46,7 @@ def queue_loads(outcome: Outcome) -> Iterator[QueueLoad]:
         if not len(rows):
             continue
         on_gpu = works & (ops.gpu == ops.gpu[rows[0]])
-        busy = _covered(ops.begin[rows], ops.end[rows])
+        busy = Intervals.union_of(ops.begin[rows], ops.end[rows]).total
         idle = int(ops.end[on_gpu].max() - ops.begin[on_gpu].min()) - busy
         streams = [stream for stream in np.unique(ops.stream[rows]).tolist() if stream != UNKNOWN]
         yield QueueLoad(queue, streams, len(rows), busy, idle)
-
-
-def _covered(begin: Integers, end: Integers) -> int:
-    order = np.argsort(begin, kind="stable")
-    reach = np.maximum.accumulate(end[order])
-    return int(reach[-1] - begin[order[0]] - np.maximum(begin[order[1:]] - reach[:-1], 0).sum())

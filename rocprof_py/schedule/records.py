@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rocprof_py.errors import CheckFailed
 from rocprof_py.model.columns import UNKNOWN, Integers, Mask
@@ -31,7 +32,7 @@ class Calls:
     begin: Integers
     end: Integers
     name_id: Integers
-    role: Integers  # the value of a Role; OTHER if the call failed
+    role: NDArray[np.int8]  # the value of a Role; OTHER if the call failed
     is_async: Mask
     is_hip: Mask
 

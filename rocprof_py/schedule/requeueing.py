@@ -13,7 +13,7 @@ DISPATCH_NS = 10_000
 
 
 def edges_on_other_queues(graph: Graph, placement: Placement) -> Edges:
-    fixed, traced = split(graph.edges, np.count_nonzero(graph.edges.reason != Reason.QUEUE))
+    fixed, traced = split(graph.edges, int(np.count_nonzero(graph.edges.reason != Reason.QUEUE)))
     parts = [fixed, _unseen_launches(graph, traced)]
     for edges in graph.rules.queue_edges(placement, graph.placement):
         edges.lag = edges.lag - _delay_served(graph, edges)

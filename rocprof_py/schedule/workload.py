@@ -1,8 +1,10 @@
 """One process as a schedule sees it: calls on threads, commands on streams, and their points in time."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rocprof_py.model.batches import OpKind
 from rocprof_py.model.columns import UNKNOWN, Integers, Mask
@@ -43,7 +45,7 @@ class Workload:
     def end_of(self, commands: Integers) -> Integers:
         return self.begin_of(commands) + 1
 
-    def command_at(self, points: Integers) -> Integers:
+    def command_at(self, points: NDArray[np.signedinteger[Any]]) -> Integers:
         """The command that each point is of; NONE for a call's point."""
         return np.where(points >= self.first_command_point, (points - self.first_command_point) // 2, NONE)
 

@@ -271,6 +271,11 @@ def test_a_pasted_name_stands_for_itself(drawn):
     assert drawn.moves(speedups={"scale(float**, int)": 2}) == {"scale(float**, int)": (0, -50)}
 
 
+def test_a_barrier_that_is_stamped_in_its_call_stretches_with_its_wait(fork):
+    fork.ops.append(op("Marker", 42, 120, 7, kind=OpKind.BARRIER))
+    assert fork.doubling("a")["Marker"] == (0, 100)
+
+
 def test_the_branches_of_a_graph_share_a_queue_only_when_they_must(drawn):
     drawn.create(1)
     drawn.call("hipGraphLaunch", 10, 15, handle(1))
