@@ -22,7 +22,7 @@ def plan_counters(recording: Recording, options: ReplayOptions) -> "CounterPlan"
     from rocprof_py.counters.request import Request
 
     request = Request()
-    for names in [options.counters] if isinstance(options.counters, str) else options.counters:
+    for names in options.counters:
         request.add(names)
     if not request.wanted:
         raise UsageError("--pmc names no counter; `rocprof-py counters` lists them")

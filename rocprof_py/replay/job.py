@@ -7,6 +7,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
+import orjson
+
 from rocprof_py.replay.options import ReplayOptions, as_triple
 from rocprof_py.replay.recording import Recording
 from rocprof_py.replay.tolerance import Tolerance
@@ -58,4 +60,5 @@ def plain_options(options: ReplayOptions) -> dict[str, Any]:
         code_object=options.code_object and os.path.abspath(options.code_object),
         tolerances=options.parsed_tolerances,
     )
-    return dataclasses.asdict(uniform)
+    # orjson also takes numpy's numbers, as a notebook may give them.
+    return orjson.loads(orjson.dumps(uniform, option=orjson.OPT_SERIALIZE_NUMPY))

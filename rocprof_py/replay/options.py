@@ -45,6 +45,9 @@ class ReplayOptions:
     keep_memory: bool = False
 
     def __post_init__(self) -> None:
+        for name in ("tolerances", "not_pointers", "pointers", "counters"):
+            if isinstance(alone := getattr(self, name), str | Tolerance):
+                object.__setattr__(self, name, [alone])
         if self.repeat < 1 or not 0 < self.timeout_s <= LONGEST_WAIT_S:
             raise UsageError(
                 f"--repeat must be 1 or more, and --timeout above 0 and at most {LONGEST_WAIT_S}"

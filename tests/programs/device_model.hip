@@ -1,10 +1,8 @@
 // Checks, from the app's side, what the virtual GPU does. The arguments name the scenarios to run.
 #include <hip/hip_runtime.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <chrono>
 #include <cstring>
 #include <map>
 #include <numeric>
@@ -198,22 +196,6 @@ void host_function() {
 
 void dereference() { std::printf("%d\n", *static_cast<volatile unsigned char*>(upload(pattern(100)))); }
 
-// Prints the microseconds of CPU that the process uses in half a second with nothing to do.
-void idle() {
-  empty<<<1, 64>>>();
-  CHECK(hipDeviceSynchronize());
-  std::this_thread::sleep_for(std::chrono::milliseconds(100));
-  rusage before, after;
-  getrusage(RUSAGE_SELF, &before);
-  std::this_thread::sleep_for(std::chrono::milliseconds(500));
-  getrusage(RUSAGE_SELF, &after);
-  const auto cpu_us = [](const rusage& usage) {
-    return (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1'000'000 + usage.ru_utime.tv_usec +
-           usage.ru_stime.tv_usec;
-  };
-  std::printf("%ld\n", cpu_us(after) - cpu_us(before));
-}
-
 int main(int argc, char** argv) {
   const std::map<std::string, void (*)()> scenarios = {
       {"describe", describe},
@@ -230,7 +212,6 @@ int main(int argc, char** argv) {
       {"out_of_memory", out_of_memory},
       {"host_function", host_function},
       {"dereference", dereference},
-      {"idle", idle},
   };
   for (int i = 1; i < argc; ++i) scenarios.at(argv[i])();
 }

@@ -41,13 +41,13 @@ def test_another_result_exits_1_and_names_the_blob_offset_and_values(studio, eve
     ("tolerances", "first_mismatch"),
     [
         ([], 0),
-        ([Tolerance("float32", relative=2e-7)], None),
+        (Tolerance("float32", relative=np.float32(2e-7)), None),
         (
             ["blob=1,length=2000,type=float32,abs=1e-3", "blob=1,offset=2000,type=float32,rel=1e-6,norm=l2"],
             None,
         ),
         # From 1,025 on, which is element 512, one step between floats is 1.2e-4.
-        (["blob=1,type=float32,abs=1e-4"], 2048),
+        ("blob=1,type=float32,abs=1e-4", 2048),
         (["blob=1,offset=0,length=400,type=float32,rel=1e-3"], 400),
     ],
 )
