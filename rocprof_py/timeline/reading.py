@@ -14,7 +14,7 @@ from rocprof_py.store.database import Database
 from rocprof_py.timeline.columns import encoded, numbered
 from rocprof_py.timeline.model import Ints
 
-BATCH_ROWS = 1 << 15
+BATCH_ROWS = 1 << 14
 UNNAMED = "(no name)"
 
 
