@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from rocprof_py.cli.common import add_output_arguments, progress_bar, say
 from rocprof_py.cli.rocprof_flags import add_naming_options, output_settings
+from rocprof_py.errors import UsageError
 from rocprof_py.text import counted
 
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_output_arguments(parser)
     add_naming_options(parser)
     parser.add_argument("--strict", action="store_true", help="exit 1 if any record is lost or in doubt")
+    parser.add_argument("--open", action="store_true", help="then show the timeline in ui.perfetto.dev")
     parser.add_argument(
         "--merge-traces", action="store_true", help="merge unrelated runs that share a folder"
     )
@@ -57,6 +59,8 @@ def _convert_on_cluster(arguments: argparse.Namespace, options: dict[str, Any]) 
 def run(arguments: argparse.Namespace) -> int:
     from rocprof_py.conversion import require_clean
 
+    if arguments.open and arguments.scheduler:
+        raise UsageError("--scheduler writes no timeline for --open; export the ranks you want afterwards")
     meta, amend = output_settings(arguments)
     options = {
         "output": arguments.output or "results",
@@ -67,4 +71,8 @@ def run(arguments: argparse.Namespace) -> int:
     database = (_convert_on_cluster if arguments.scheduler else _convert_here)(arguments, options)
     if arguments.strict:
         require_clean(database)
+    if arguments.open:
+        from rocprof_py.timeline.viewer import open_in_perfetto
+
+        open_in_perfetto(database.path, say)
     return 0

@@ -78,6 +78,10 @@ class Database:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
+    def attach(self, path: Path, name: str) -> None:
+        """Make another database readable as `name`."""
+        self.execute(f"ATTACH ? AS {name}", (f"{path.absolute().as_uri()}?mode=ro",))
+
     def execute(self, sql: str, parameters: Parameters = ()) -> None:
         self.table(sql, parameters)
 

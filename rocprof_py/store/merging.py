@@ -127,7 +127,7 @@ def merge_databases(parts: Iterable[Part], path: Path) -> None:
         tables = [name for (name,) in database.rows("SELECT name FROM sqlite_master WHERE type = 'table'")]
         database.execute_script(_PREPARE)
         for part in parts:
-            database.execute("ATTACH ? AS part", (f"{part.path.absolute().as_uri()}?mode=ro",))
+            database.attach(part.path, "part")
             database.execute_script("BEGIN;" + _NUMBER_STRINGS)
             for table in tables:
                 if table not in _MERGED_APART:
