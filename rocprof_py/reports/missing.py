@@ -10,10 +10,11 @@ from rocprof_py.model.batches import OpKind
 from rocprof_py.model.columns import FOREVER, UNKNOWN, Integers, Mask, rows_by_value
 from rocprof_py.reports.call_kinds import NOT_HIP, WORK, CallKind
 from rocprof_py.reports.intervals import Intervals, count_between
+from rocprof_py.reports.notices import read_meta
 from rocprof_py.reports.process_trace import ProcessTrace, possibly_on_stream
 from rocprof_py.reports.records import Calls, Ops
 
-# Where ids count up one by one, any jump is a loss.
+# Where ids count up one by one, as our tracer's do and often rocprof's, any jump is a loss.
 _GAPLESS_FRACTION = 0.98
 # Other tracers skip a few correlation ids all the time. A jump this large, and this unusual, is a pause.
 _SMALLEST_PAUSE_IDS = 50
@@ -92,7 +93,7 @@ def _across_dispatch_holes(trace: ProcessTrace) -> Intervals:
 
 
 def pauses(trace: ProcessTrace) -> Intervals:
-    """Where tracing was switched off: one thread's correlation ids go on, but its records do not."""
+    """Where tracing was switched off: the correlation ids go on, but the records do not."""
     calls = trace.all_calls
     # rocprof goes on writing its MARK pseudo-calls during a pause.
     rows = np.flatnonzero(
@@ -102,11 +103,11 @@ def pauses(trace: ProcessTrace) -> Intervals:
     steps = np.diff(calls.correlation_id[rows])
     if not len(steps):
         return Intervals.empty()
-    if np.mean(steps == 1) >= _GAPLESS_FRACTION:
-        jumps = np.flatnonzero(steps > 1)
-    else:
-        usual = np.quantile(steps, 0.9)
-        jumps = np.flatnonzero(steps > max(_SMALLEST_PAUSE_IDS, _PAUSE_OVER_USUAL_STEP * usual))
-    before, after = rows[jumps], rows[jumps + 1]
-    paused = (calls.tid[before] == calls.tid[after]) & ~np.isin(calls.kind[after], NOT_HIP)
-    return Intervals.union_of(calls.end_ns[before[paused]], calls.begin_ns[after[paused]])
+    source = read_meta(trace.database).get("source_format")
+    gapless = source == "spool" or (source == "rocprof" and np.mean(steps == 1) >= _GAPLESS_FRACTION)
+    usual = 1 if gapless else max(_SMALLEST_PAUSE_IDS, _PAUSE_OVER_USUAL_STEP * np.quantile(steps, 0.9))
+    before, after = calls[rows[:-1][steps > usual]], calls[rows[1:][steps > usual]]
+    same_thread = before.tid == after.tid
+    paused = (source == "spool") | (same_thread & ~after.of_kind(*NOT_HIP))
+    since = np.where(same_thread, before.end_ns, before.begin_ns)
+    return Intervals.union_of(since[paused], after.begin_ns[paused])

@@ -1,5 +1,6 @@
 // One habit that `analyze` warns about per scenario, and the same work with the advice followed.
 // Usage: advice SCENARIO faulty|mended
+#include <dlfcn.h>
 #include <hip/hip_runtime.h>
 
 #include <chrono>
@@ -132,6 +133,17 @@ void host_late(Resources& r, bool mended) {
   if (!mended) launch(kMillisecond, r.first);
 }
 
+// No habit: the GPU is busy throughout, but tracing is paused in the middle.
+void paused(Resources& r, bool) {
+  const auto call = [](const char* name) { reinterpret_cast<void (*)()>(dlsym(RTLD_DEFAULT, name))(); };
+  launch(kMillisecond, r.first);
+  call("roctracer_stop");
+  launch(50 * kMillisecond, r.first);
+  CHECK(hipStreamSynchronize(r.first));
+  call("roctracer_start");
+  launch(kMillisecond, r.first);
+}
+
 // Needs two GPUs. Mended, the kernel that does not need the other GPU's result does not wait for it.
 void work_waiting(Resources& r, bool mended) {
   hipStream_t other;
@@ -174,6 +186,7 @@ int main(int argc, char** argv) {
       {"gap-host-late", host_late},
       {"gap-queued", work_waiting},
       {"exposed-collectives", exposed_collective},
+      {"paused", paused},
   };
   if (argc != 3 || !scenarios.count(argv[1])) {
     std::fprintf(stderr, "usage: advice SCENARIO faulty|mended\n");

@@ -101,7 +101,7 @@ def test_no_idle_advice_across_missing_records(planned, findings, cli, lose):
     late_by_50_ms(planned)
     lose(planned)
 
-    assert findings() == {}
+    assert findings("INSERT INTO meta_entry VALUES ('source_format', 'rocprof')") == {}
     assert "No advice on 50.0 ms" in cli("analyze", "t.db").out
 
 
