@@ -56,12 +56,10 @@ def main(architecture: str = "gfx90a") -> None:
     kernel = load_kernel(architecture)
     values = np.ones(COUNT, np.float32)
     x, y = upload(values), upload(values)
-    grid, block = (COUNT // BLOCK, 1, 1), (BLOCK, 1, 1)
+    grid, block, arguments = (COUNT // BLOCK, 1, 1), (BLOCK, 1, 1), (ctypes.c_float(2), x, y)
     for step in range(STEPS):
         with rocprof_py.range(f"step {step}"):
-            checked(
-                hip.hipModuleLaunchKernel(kernel, *grid, *block, 0, None, None, (ctypes.c_float(2), x, y))
-            )
+            checked(hip.hipModuleLaunchKernel(kernel, *grid, *block, 0, None, None, arguments))
     checked(hip.hipMemcpy(values, y, values.nbytes, hip.hipMemcpyKind.hipMemcpyDeviceToHost))
     print(f"y[0] = {values[0]}")
 

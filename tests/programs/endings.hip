@@ -1,4 +1,4 @@
-// Launches 400 kernels, and then ends in the way that is named. Usage: endings ENDING
+// Ends in the way that is named, in most cases after 400 launches. Usage: endings ENDING
 #include <hip/hip_runtime.h>
 #include <signal.h>
 #include <sys/mman.h>
@@ -16,6 +16,8 @@ __global__ void vgpu_sleep(uint64_t) {}
 __global__ void step() {}
 
 namespace {
+
+constexpr uint64_t kForeverNs = uint64_t{1} << 42;
 
 void launch_steps() {
   for (int launch = 0; launch < 400; ++launch) step<<<1, 64>>>();
@@ -93,9 +95,23 @@ void die_with_work_queued() {
   void* memory;
   CHECK(hipMalloc(&memory, 4096));
   step<<<1, 64>>>();
-  vgpu_sleep<<<1, 64>>>(uint64_t{1} << 42);
+  vgpu_sleep<<<1, 64>>>(kForeverNs);
   for (int launch = 0; launch < 7; ++launch) step<<<1, 64>>>();
   CHECK(hipMemsetAsync(memory, 0, 4096));
+  raise(SIGKILL);
+}
+
+void die_with_graph_queued() {
+  hipStream_t stream;
+  hipGraph_t graph;
+  hipGraphExec_t executable;
+  CHECK(hipStreamCreate(&stream));
+  CHECK(hipStreamBeginCapture(stream, hipStreamCaptureModeGlobal));
+  vgpu_sleep<<<1, 64, 0, stream>>>(kForeverNs);
+  step<<<1, 64, 0, stream>>>();
+  CHECK(hipStreamEndCapture(stream, &graph));
+  CHECK(hipGraphInstantiate(&executable, graph, nullptr, nullptr, 0));
+  CHECK(hipGraphLaunch(executable, stream));
   raise(SIGKILL);
 }
 
@@ -133,6 +149,7 @@ int main(int count, char** words) {
                                                      {"fork_children", fork_children},
                                                      {"leave_child", leave_child},
                                                      {"die_with_work_queued", die_with_work_queued},
+                                                     {"die_with_graph_queued", die_with_graph_queued},
                                                      {"call_until_killed", call_until_killed}};
   EXPECT(count == 2 && endings.count(words[1]) == 1);
   endings.at(words[1])();

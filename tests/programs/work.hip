@@ -49,6 +49,12 @@ char* pinned_memory(size_t bytes) {
   return memory;
 }
 
+std::atomic<bool> released;
+
+void wait_for_release(hipStream_t, hipError_t, void*) {
+  while (!released) usleep(100);
+}
+
 void in_threads(int count, const std::function<void(int)>& work) {
   std::vector<std::thread> threads;
   for (int index = 0; index < count; ++index) threads.emplace_back(work, index);
@@ -180,10 +186,13 @@ void events(const Numbers&) {
   CHECK(hipEventCreate(&start));
   CHECK(hipEventCreate(&produced));
   CHECK(hipEventRecord(start, producer));
+  // A wait for an event that is over needs no barrier, so the producer is held until the wait is queued.
+  CHECK(hipStreamAddCallback(producer, wait_for_release, nullptr, 0));
   vgpu_sleep<<<1, 64, 0, producer>>>(5000000);
   CHECK(hipEventRecord(produced, producer));
   CHECK(hipStreamWaitEvent(consumer, produced, 0));
   hipExtLaunchKernelGGL(second, 1, 64, 0, consumer, nullptr, nullptr, 0);
+  released = true;
   CHECK(hipDeviceSynchronize());
   float milliseconds = 0;
   CHECK(hipEventElapsedTime(&milliseconds, start, produced));
@@ -213,17 +222,20 @@ void launches(const Numbers&) {
   CHECK(hipDeviceSynchronize());
 }
 
+// Launches at a steady pace.
+void steady(const Numbers& numbers) {
+  for (int launch = 0; launch < numbers[0]; ++launch) {
+    first<<<1, 64>>>();
+    usleep(100);
+  }
+  CHECK(hipDeviceSynchronize());
+}
+
 // Many launches behind one long kernel.
 void backlog(const Numbers& numbers) {
   vgpu_sleep<<<1, 64>>>(300000000);
   for (int launch = 0; launch < numbers[0]; ++launch) first<<<1, 64>>>();
   CHECK(hipDeviceSynchronize());
-}
-
-std::atomic<bool> released;
-
-void wait_for_release(hipStream_t, hipError_t, void*) {
-  while (!released) usleep(100);
 }
 
 // Ranges that have ended before their kernels can begin.
@@ -274,10 +286,10 @@ void calls(const Numbers& numbers) {
 
 int main(int count, char** words) {
   const std::map<std::string, void (*)(const Numbers&)> scenarios = {
-      {"threads", threads},  {"crowd", crowd},   {"copies", copies},   {"graph", graph},
-      {"errors", errors},    {"events", events}, {"backlog", backlog}, {"calls", calls},
-      {"chain", chain},      {"ranges", ranges}, {"control", control}, {"callbacks", callbacks},
-      {"launches", launches}};
+      {"threads", threads},     {"crowd", crowd},      {"copies", copies},   {"graph", graph},
+      {"errors", errors},       {"events", events},    {"backlog", backlog}, {"calls", calls},
+      {"steady", steady},       {"chain", chain},      {"ranges", ranges},   {"control", control},
+      {"callbacks", callbacks}, {"launches", launches}};
   EXPECT(count > 1 && scenarios.count(words[1]) == 1);
   Numbers numbers;
   for (int index = 2; index < count; ++index) numbers.push_back(std::atol(words[index]));

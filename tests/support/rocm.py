@@ -7,6 +7,7 @@ import fcntl
 import functools
 import hashlib
 import os
+import re
 import shutil
 import subprocess
 from dataclasses import dataclass
@@ -33,6 +34,12 @@ class Runtime:
         if self.prefix and not (self.prefix / "lib" / "libamdhip64.so").exists():
             return f"no second HIP runtime in {self.prefix}; set ROCPROF_PY_TEST_ROCM"
         return None
+
+    @property
+    def hip_library(self):
+        """The file that this runtime's programs load."""
+        listing = subprocess.check_output(["ldd", self.program("work")], text=True)
+        return Path(re.search(r"=> (\S*libamdhip64\S*)", listing)[1]).resolve()
 
     @property
     def include_flags(self):
@@ -62,7 +69,7 @@ class Runtime:
         return _build(source, "", ["g++", *flags, source, "-lhsa-runtime64", "-ldl"])
 
     def environment(self, **variables):
-        """This process's environment, in which a library that is opened by name (hip-python) is this runtime's."""
+        """This process's environment, in which hip-python opens this runtime."""
         environment = dict(os.environ)
         if self.prefix:
             folders = [str(self.prefix / "lib"), *filter(None, [environment.get("LD_LIBRARY_PATH")])]

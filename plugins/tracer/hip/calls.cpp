@@ -81,6 +81,7 @@ bool enter_call(uint32_t id, CallBlock& block) {
   if (function.role != Role::kOrdinary) prepare(function.role, caller);
   caller.begin_ns = calls.clock.now_ns();
   if (!spool::recording(caller.begin_ns)) {
+    next_correlation_id();  // The jump in the ids shows where work went untraced.
     calls.hip_id = kPausedCall;
   } else if (function.api->selected()) {
     calls.hip_id = next_correlation_id();

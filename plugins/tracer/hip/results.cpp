@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <mutex>
 #include <vector>
 
@@ -51,12 +52,15 @@ std::optional<Places> search(const Runtime& runtime) {
   dl_iterate_phdr(measure_storage, &storage);
 
   int device = 0;
-  const auto get_device = runtime.find<uint32_t(int*, int)>("hipDeviceGet");
-  const std::pair<int*, int> arguments[] = {{nullptr, 0}, {&device, -1}, {&device, 0}};
+  const auto current_device = runtime.find<uint32_t(int*)>("hipGetDevice");
+  const auto numbered_device = runtime.find<uint32_t(int*, int)>("hipDeviceGet");
+  const std::function<uint32_t()> calls[] = {[&] { return current_device(nullptr); },
+                                             [&] { return numbered_device(&device, -1); },
+                                             [&] { return current_device(&device); }};
   std::vector<History> histories(storage.size / sizeof(uint32_t));
   History results{};
   for (size_t step = 0; step < results.size(); ++step) {
-    results[step] = std::apply(get_device, arguments[step]);
+    results[step] = calls[step]();
     const uint32_t* words = storage.of_this_thread();
     for (size_t word = 0; word < histories.size(); ++word) histories[word][step] = words[word];
   }

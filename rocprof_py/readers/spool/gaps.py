@@ -89,8 +89,20 @@ def _report_ending(manifest: Manifest, diagnostics: Diagnostics) -> None:
         diagnostics.add("app_failed", "info", f"the app exited with status {code}")
 
 
+def _report_untraced_ranks(processes: Sequence[ProcessReader], diagnostics: Diagnostics) -> None:
+    size = max((process.world_size or 0 for process in processes), default=0)
+    message = (
+        "a rank left no trace: it did not use a GPU, or ran on another host; "
+        "for several hosts start rocprof-py under the launcher, as in: mpirun rocprof-py ./app"
+    )
+    traced = {process.rank for process in processes} - {None}
+    diagnostics.add("ranks_untraced", "warning", message, count=size - len(traced))
+
+
 def report_run(manifest: Manifest, processes: Sequence[ProcessReader], diagnostics: Diagnostics) -> None:
     _report_ending(manifest, diagnostics)
+    if manifest.rank is None:
+        _report_untraced_ranks(processes, diagnostics)
     found = {domain for process in processes for domain in +process.calls.count_by_domain}
     found |= {"roctx" for process in processes if process.file.has(Kind.MARKER)}
     has_work = any(process.operation_count for process in processes)
@@ -104,7 +116,7 @@ def report_run(manifest: Manifest, processes: Sequence[ProcessReader], diagnosti
         diagnostics.add("tracer_not_loaded", "warning", message)
     elif manifest.limited and not found and not has_work:
         cause = (
-            "the app never started tracing (hipProfilerStart, roctracer_start, rocprof_py.start)"
+            "the app never started tracing (roctracer_start, roctxProfilerResume, rocprof_py.start)"
             if manifest.started_paused
             else "nothing happened within --trace-period, or the lists of functions match no call"
         )

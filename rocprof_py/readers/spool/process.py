@@ -24,7 +24,7 @@ _OPERATIONS = {
 class ProcessReader:
     def __init__(self, file: SpoolFile, sink: Sink) -> None:
         self.file, self._sink = file, sink
-        self.rank, world_size = rank_and_size(file.facts)
+        self.rank, self.world_size = rank_and_size(file.facts)
         self.process_id = sink.process(
             file.header["pid"],
             host=file.facts.get("host"),
@@ -32,7 +32,7 @@ class ProcessReader:
             instance=file.path.name,
             command=file.facts.get("command"),
             parent_pid=file.header["parent_pid"],
-            world_size=world_size,
+            world_size=self.world_size,
         )
         self.calls = CallReader(file, self.process_id, sink)
         self.kernel_count = 0

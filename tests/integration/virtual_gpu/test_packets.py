@@ -4,20 +4,15 @@ import signal
 
 import pytest
 
-from rocprof_py.capture.virtual_gpu import ARCHITECTURE
-from rocprof_py.replay.code_objects import load_code_object
-from tests.support.rocm import code_object
-
 # BLOCK:INSTANCE:EVENT, by aqlprofile's numbers.
 SQ_WAVES, GRBM_COUNT, GRBM_GUI_ACTIVE = "6:0:4", "3:0:0", "3:0:2"
 WAVES = 2 * 2560  # of the scenario "count"
 
 
 @pytest.fixture(scope="module")
-def run(runtime, tmp_path_factory):
-    elf = tmp_path_factory.mktemp("code") / "kernels.elf"
-    elf.write_bytes(load_code_object(code_object("device_model"), ARCHITECTURE).content)
-    return lambda *words, **options: runtime.run(runtime.hsa_program("device_rules"), elf, *words, **options)
+def run(runtime, sleep_kernel_elf):
+    program = runtime.hsa_program("device_rules")
+    return lambda *words, **options: runtime.run(program, sleep_kernel_elf, *words, **options)
 
 
 def readings(result):
