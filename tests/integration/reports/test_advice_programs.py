@@ -38,3 +38,11 @@ def test_on_each_runtime(findings, runtime, rule):
 @pytest.mark.parametrize("rule", OTHERS)
 def test_on_one_runtime(findings, system_runtime, rule):
     assert_found_and_cured(findings, system_runtime, rule)
+
+
+def test_a_pause_in_tracing_is_not_taken_for_a_late_host(cli, profile, system_runtime):
+    run = profile(system_runtime, system_runtime.program("advice"), "paused", "faulty")
+
+    text = cli("analyze", run.database, "--all").out
+
+    assert "No findings" in text and "records are missing" in text
