@@ -42,10 +42,9 @@ def _overhead(runtime: Runtime, spool: Path) -> Iterator[Figure]:
 
 
 def _volume(runtime: Runtime, spool: Path, calls: int) -> Iterator[Figure]:
+    command = runtime.program("work"), "calls", THREADS, calls // THREADS
     name = f"{runtime.name}: {calls:,} calls in {THREADS} threads"
-    untraced_kib, traced_kib = _pair(
-        runtime, spool, runtime.program("work"), "calls", THREADS, calls // THREADS
-    )
+    untraced_kib, traced_kib = _pair(runtime, spool, *command)
     yield Figure(f"{name}, tracer's memory", (traced_kib - untraced_kib) / 1024, "MiB", at_most=64)
     database = spool.with_suffix(".db")
     cost = cost_of([*ROCPROF_PY, "convert", spool, "-o", database, "--format", "db"])

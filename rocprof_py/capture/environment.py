@@ -38,7 +38,9 @@ def audits_dlsym(environment: Mapping[str, str]) -> bool:
 
 
 def _append(environment: dict[str, str], name: str, entry: str, separator: str = ":") -> None:
-    environment[name] = separator.join(filter(None, [environment.get(name), entry]))
+    """The entry is there already if rocprof-py runs under another."""
+    if f"{separator}{entry}{separator}" not in f"{separator}{environment.get(name)}{separator}":
+        environment[name] = separator.join(filter(None, [environment.get(name), entry]))
 
 
 def _add_libraries(environment: dict[str, str]) -> None:

@@ -74,10 +74,13 @@ void run_child(void (*child)()) {
   EXPECT(waitpid(pid, &status, 0) == pid && status == 0);
 }
 
-// The runtime does not work in such children, traced or not, so they can only leave.
+// The GPU does not work in such children, traced or not.
 void fork_children() {
   step<<<2, 64>>>();
-  run_child([] { _exit(0); });
+  run_child([] {
+    int device;
+    _exit(hipGetDevice(&device));
+  });
   run_child([] { execlp("true", "true", nullptr); });
   finish_steps();
 }

@@ -1,6 +1,7 @@
 """run.json: what the launcher knows of a run, beside the files of its processes."""
 
 import json
+import os
 import re
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
@@ -11,6 +12,7 @@ FILE_NAME = "run.json"
 FORMAT = "rocprof-py spool"
 VERSION = 1
 SPOOL_SUFFIX = ".spool"
+_BYTES_BESIDE_COMMAND = 512
 
 
 @dataclass
@@ -25,9 +27,11 @@ class Manifest:
     return_code: int | None = None  # negative for a signal; None until the app has ended
 
     def save(self, folder: Path) -> None:
-        partial = folder / f".{FILE_NAME}"
-        partial.write_text(json.dumps({"format": FORMAT, "version": VERSION, **asdict(self)}, indent=1))
-        partial.replace(folder / FILE_NAME)
+        """In place and always at one length, so that it still works when the disk has filled up."""
+        text = json.dumps({"format": FORMAT, "version": VERSION, **asdict(self)}, indent=1)
+        length = len(json.dumps(self.command)) + _BYTES_BESIDE_COMMAND
+        with open(os.open(folder / FILE_NAME, os.O_WRONLY | os.O_CREAT, 0o666), "wb") as file:
+            file.write(text.ljust(length).encode())
 
 
 def load_manifest(folder: Path) -> Manifest | None:

@@ -98,6 +98,7 @@ def test_a_fork_after_the_first_launch(runtime, profile_here):
     assert run.rows("SELECT count(*), count(DISTINCT api_id), count(DISTINCT pid) FROM kernels") == [
         (LAUNCHES + 1, LAUNCHES + 1, 1)
     ]
+    assert run.column("SELECT name FROM api WHERE pid NOT IN (SELECT pid FROM kernels)") == ["hipGetDevice"]
 
 
 def test_a_child_that_is_left_behind_is_not_waited_for(runtime, start_profile, tmp_path):

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 import rocprof_py
 from rocprof_py.readers.spool.layout import PAGE_BYTES
+from rocprof_py.readers.spool.manifest import Manifest, load_manifest
 
 CALLS = 1201
 
@@ -95,3 +96,14 @@ def test_altered_words_never_end_a_conversion(original, tmp_path_factory, change
     for word, content in changes:
         overwrite(path, 8 * word, content)
     assert converted(folder)[0] > CALLS / 2
+
+
+def test_the_end_of_a_run_is_noted_without_more_room_on_the_disk(tmp_path):
+    manifest = Manifest(command="./app größe", expected=["hip", "hsa", "roctx"], rank=10**9)
+    manifest.save(tmp_path)
+    before = (tmp_path / "run.json").stat()
+    manifest.pid, manifest.return_code = 4_000_000, -9
+    manifest.save(tmp_path)
+    after = (tmp_path / "run.json").stat()
+    assert (after.st_ino, after.st_size) == (before.st_ino, before.st_size)
+    assert load_manifest(tmp_path) == manifest
