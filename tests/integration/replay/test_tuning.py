@@ -8,9 +8,9 @@ from rocprof_py.replay.tuning import default_blocks
 from tests.support.rocm import CONDA
 
 
+# HIP 5 adds the host's delays to a launch's time, so there the order could vary.
+@pytest.mark.parametrize("runtime", [CONDA], ids=[CONDA.name], indirect=True)
 def test_the_fastest_verified_candidate_wins(studio, every_kind, saxpy_build, cli):
-    if studio.runtime is not CONDA:
-        pytest.skip("HIP 5 adds the host's delays to a launch's time, so the order could vary")
     faster, wrong = saxpy_build("kFaster"), saxpy_build("kOtherResult")
     search = ["--blocks", 128, "--code-object", faster, wrong, "--state", "search.json"]
     done = cli("tune", every_kind(studio)["saxpy"].path, "--virtual-gpu", "--json", *search)

@@ -19,6 +19,10 @@ def readings(result):
     return [[int(word) for word in line.split()] for line in result.stdout.splitlines()]
 
 
+def test_our_declarations_agree_with_the_runtimes_headers(runtime):
+    assert runtime.hsa_program("device_abi").exists()
+
+
 def test_a_packet_waits_for_its_doorbell(run):
     assert run("doorbell").returncode == 0
 
