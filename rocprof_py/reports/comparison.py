@@ -12,13 +12,13 @@ import numpy as np
 
 from rocprof_py.errors import CheckFailed, InputError
 from rocprof_py.model.batches import OpKind
-from rocprof_py.model.columns import Integers, rows_by_value
+from rocprof_py.model.columns import UNKNOWN, Integers, rows_by_value
 from rocprof_py.reports.call_kinds import BLOCKING, NOT_HIP, CallKind, call_kind
 from rocprof_py.reports.copies import direction_labels
 from rocprof_py.reports.grouping import Groups
 from rocprof_py.reports.notices import notices
 from rocprof_py.reports.printing import shorten
-from rocprof_py.reports.records import OP_LABEL, TIMED, Strings, read_columns
+from rocprof_py.reports.records import Strings, is_kernel, is_timed, is_timed_work, scan_columns
 from rocprof_py.reports.table import Table
 from rocprof_py.store.database import Database
 from rocprof_py.text import counted
@@ -44,11 +44,6 @@ _COLUMNS = (
     *("kind", "verdict", "change_pct", "noise_pct", "by", "a_count", "b_count", "a_median_ns", "b_median_ns"),
     *("a_total_ns", "b_total_ns", "name"),
 )
-_OPS = f"""
-SELECT kind, {OP_LABEL} AS label, begin_ns, end_ns
-FROM op WHERE kind != {OpKind.BARRIER:d} AND {TIMED}
-"""
-_CALLS = f"SELECT name_id AS label, begin_ns, end_ns FROM api_call WHERE {TIMED}"
 _NOTHING = np.zeros(0, np.int64)
 
 
@@ -227,7 +222,11 @@ def _read_durations(database: Database, kinds: Sequence[str]) -> tuple[dict[tupl
     """The durations by kind and name, and the time from the first op to the last."""
     strings = Strings(database)
     found: dict[tuple[str, str], Integers] = {}
-    ops = read_columns(database, _OPS)
+    ops = scan_columns(
+        database, "op", ("kind", "name_id", "direction_id", "begin_ns", "end_ns"), is_timed_work
+    )
+    is_copy = ops["kind"] == OpKind.COPY
+    ops["label"] = np.select([is_kernel(ops), is_copy], [ops["name_id"], ops["direction_id"]], UNKNOWN)
     for rows, times in _by_group(ops, Groups(ops["kind"], ops["label"])):
         kind, label = ops["kind"][rows[:1]], ops["label"][rows[:1]]
         if kind[0] == OpKind.KERNEL:
@@ -235,9 +234,9 @@ def _read_durations(database: Database, kinds: Sequence[str]) -> tuple[dict[tupl
         else:
             found[COPY, direction_labels(strings, kind, label)[0]] = times
     if CALL in kinds:
-        calls = read_columns(database, _CALLS)
-        for rows, times in _by_group(calls, Groups(calls["label"])):
-            found[CALL, strings.text(calls["label"][rows[0]])] = times
+        calls = scan_columns(database, "api_call", ("name_id", "begin_ns", "end_ns"), is_timed)
+        for rows, times in _by_group(calls, Groups(calls["name_id"])):
+            found[CALL, strings.text(calls["name_id"][rows[0]])] = times
     span = int(ops["end_ns"].max() - ops["begin_ns"].min()) if len(ops["kind"]) else 0
     return {key: times for key, times in found.items() if key[0] in kinds}, span
 

@@ -9,10 +9,12 @@ import numpy as np
 from rocprof_py.model.batches import GEOMETRY, OpKind
 from rocprof_py.model.columns import UNKNOWN, Integers
 from rocprof_py.reports.grouping import Cells, Groups, Spread, ratio, share_pct, table_of, whole_numbers
-from rocprof_py.reports.records import Strings, durations, read_columns, usable_times
+from rocprof_py.reports.records import Strings, durations, is_kernel, read_columns, scan_columns, usable_times
 from rocprof_py.reports.table import Table
 from rocprof_py.store.database import Database
 from rocprof_py.text import counted
+
+_KERNEL = ("kind", "name_id", "begin_ns", "end_ns")
 
 
 def _spread_columns(spread: Spread) -> dict[str, Any]:
@@ -33,8 +35,7 @@ def untimed_note(times: Integers, noun: str, plural: str | None = None) -> list[
 def kernels(database: Database) -> Table:
     """One row per kernel and launch shape. A kernel's shapes stay together."""
     shape = (*GEOMETRY, "grid_size", "workgroup_size")
-    sql = f"SELECT name_id, begin_ns, end_ns, {', '.join(shape)} FROM op WHERE kind = {OpKind.KERNEL:d}"
-    rows = read_columns(database, sql)
+    rows = scan_columns(database, "op", (*_KERNEL, *shape), is_kernel)
     groups = Groups(rows["name_id"], *(rows[column] for column in shape))
     keys = {column: groups.key(rows[column]) for column in ("name_id", *shape)}
     times = durations(rows["begin_ns"], rows["end_ns"])
@@ -76,7 +77,7 @@ def launch_shapes(keys: dict[str, Integers], what: str) -> list[str | None]:
 
 def kernel_totals(database: Database) -> Table:
     """One row per kernel, whatever its launch shapes."""
-    rows = read_columns(database, f"SELECT name_id, begin_ns, end_ns FROM op WHERE kind = {OpKind.KERNEL:d}")
+    rows = scan_columns(database, "op", _KERNEL, is_kernel)
     groups = Groups(rows["name_id"])
     times = durations(rows["begin_ns"], rows["end_ns"])
     spread = groups.spread(times)
@@ -93,7 +94,7 @@ def kernel_totals(database: Database) -> Table:
 
 def api(database: Database) -> Table:
     """One row per function. HSA calls lie inside HIP calls, so each domain adds up to 100% by itself."""
-    rows = read_columns(database, "SELECT domain_id, name_id, begin_ns, end_ns FROM api_call")
+    rows = scan_columns(database, "api_call", ("domain_id", "name_id", "begin_ns", "end_ns"))
     groups = Groups(rows["domain_id"], rows["name_id"])
     times = durations(rows["begin_ns"], rows["end_ns"])
     spread = groups.spread(times)

@@ -13,16 +13,12 @@ from rocprof_py.reports import units
 from rocprof_py.reports.grouping import Groups
 from rocprof_py.reports.intervals import Intervals
 from rocprof_py.reports.processes import read_processes
-from rocprof_py.reports.records import TIMED, known, read_columns
+from rocprof_py.reports.records import is_timed_work, known, scan_columns
 from rocprof_py.reports.table import Table
 from rocprof_py.store.database import Database
 
 TIME_COLUMNS = ("busy_ns", "idle_ns", "compute_ns", "exposed_copy_ns", "exposed_comm_ns", "total_ns")
-
-_TIMED_WORK = f"""
-SELECT process_id, gpu, kind, collective, begin_ns, end_ns FROM op
-WHERE kind != {OpKind.BARRIER:d} AND {TIMED}
-"""
+_OP = ("process_id", "gpu", "kind", "collective", "begin_ns", "end_ns")
 
 
 @dataclass(frozen=True)
@@ -69,7 +65,7 @@ class Gpu:
 
 def read_gpus(database: Database) -> Iterator[Gpu]:
     """Each GPU that did any work, in order of rank."""
-    ops = read_columns(database, _TIMED_WORK)
+    ops = scan_columns(database, "op", _OP, is_timed_work)
     processes = read_processes(database)
     owners = list(dict.fromkeys(process.gpu_numbering for process in processes.values()))
     number_of_owner = {owner: number for number, owner in enumerate(owners)}

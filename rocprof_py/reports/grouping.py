@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from rocprof_py.model.columns import UNKNOWN, Integers, group_numbers
+from rocprof_py.model.columns import FOREVER, UNKNOWN, Integers, group_numbers
 from rocprof_py.reports.records import pick
 from rocprof_py.reports.table import Table
 
@@ -68,7 +68,7 @@ class Groups:
     def spread(self, values: Integers) -> Spread:
         total = self.total(values)
         group, values = self.of_row[values != UNKNOWN], values[values != UNKNOWN]
-        ranked = values[np.lexsort((values, group))]
+        ranked = _sorted_by_group(group, values)
         known = np.bincount(group, minlength=len(self))
         first = np.where(known > 0, np.cumsum(known) - known, -1)
         last = np.where(known > 0, first + known - 1, -1)
@@ -83,6 +83,13 @@ class Groups:
         stddev = np.sqrt(ratio(squares, np.maximum(known - 1, 0)))
         quartiles = (quantile(0.25), quantile(0.5), quantile(0.75))
         return Spread(known, total, mean, stddev, pick(ranked, first), *quartiles, pick(ranked, last))
+
+
+def _sorted_by_group(group: Integers, values: Integers) -> Integers:
+    room = FOREVER // (int(group.max(initial=0)) + 1)
+    if values.min(initial=0) < 0 or values.max(initial=0) >= room:
+        return values[np.lexsort((values, group))]
+    return np.sort(group * room + values) % room  # several times as fast
 
 
 def ratio(above: NDArray[Any], below: NDArray[Any] | int) -> Reals:

@@ -8,22 +8,18 @@ from functools import cached_property
 
 import numpy as np
 
-from rocprof_py.model.batches import OpKind
 from rocprof_py.model.columns import UNKNOWN, Integers, first_known, rows_by_value
 from rocprof_py.reports.call_kinds import NOT_HIP, call_kind
 from rocprof_py.reports.processes import Process, read_processes
-from rocprof_py.reports.records import Calls, Ops, Strings, find_rows, pick, read_columns
+from rocprof_py.reports.records import Calls, Ops, Strings, find_rows, is_work, pick, scan_columns
 from rocprof_py.store.database import Database
 
-_CALLS = """
-SELECT id, process_id, tid, begin_ns, end_ns, name_id, stream, correlation_id, result
-FROM api_call ORDER BY id
-"""
-_OPS = f"""
-SELECT id, process_id, tid, begin_ns, end_ns, name_id, stream, kind, gpu, api_id, bytes, direction_id,
-    src_type_id, dst_type_id, dispatch_index, collective
-FROM op WHERE kind != {OpKind.BARRIER:d}
-"""
+_RECORD = ("id", "process_id", "tid", "begin_ns", "end_ns", "name_id", "stream")
+_CALL = (*_RECORD, "correlation_id", "result")
+_OP = (
+    *(*_RECORD, "kind", "gpu", "api_id", "bytes", "direction_id", "src_type_id", "dst_type_id"),
+    *("dispatch_index", "collective"),
+)
 
 
 @dataclass(frozen=True)
@@ -69,12 +65,12 @@ def _in_time_order(begin: Integers, rows: Integers) -> Integers | slice:
 
 
 def _read_calls(database: Database, strings: Strings) -> Calls:
-    columns = read_columns(database, _CALLS)
+    columns = scan_columns(database, "api_call", _CALL)
     return Calls(**columns, kind=strings.map(columns["name_id"], call_kind))
 
 
 def _read_ops(database: Database, calls: Calls) -> Ops:
-    columns = read_columns(database, _OPS)
+    columns = scan_columns(database, "op", _OP, is_work)
     columns["api_id"] = _outer_calls(database, calls, columns["api_id"])
     rows = find_rows(calls.id, columns["api_id"])
     rows = np.where(pick(calls.timed.astype(np.int64), rows) > 0, rows, -1)
@@ -91,7 +87,7 @@ def _outer_calls(database: Database, calls: Calls, api_ids: Integers) -> Integer
     below_hip = calls.id[calls.of_kind(*NOT_HIP)]
     if not len(below_hip) or not np.isin(api_ids, below_hip).any():
         return api_ids
-    inner = read_columns(database, "SELECT id, parent_id FROM api_call WHERE parent_id NOT NULL ORDER BY id")
+    inner = scan_columns(database, "api_call", ("id", "parent_id"))
     return first_known(pick(inner["parent_id"], find_rows(inner["id"], api_ids)), api_ids)
 
 

@@ -8,11 +8,9 @@ from rocprof_py.model.batches import MarkerKind, OpKind
 from rocprof_py.model.columns import FOREVER, UNKNOWN, Integers, rows_by_value
 from rocprof_py.reports.durations import untimed_note
 from rocprof_py.reports.grouping import Cells, Groups, table_of, whole_numbers
-from rocprof_py.reports.records import Strings, durations, read_columns, usable_times
+from rocprof_py.reports.records import Columns, Strings, durations, read_columns, usable_times
 from rocprof_py.reports.table import Table
 from rocprof_py.store.database import Database
-
-Columns = dict[str, Integers]
 
 _RANGES = (
     f"SELECT process_id, tid, kind, name_id, begin_ns, end_ns FROM marker WHERE kind != {MarkerKind.MARK:d}"

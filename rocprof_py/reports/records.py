@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -12,22 +12,50 @@ from rocprof_py.model.batches import OpKind
 from rocprof_py.model.columns import UNKNOWN, Integers, Mask, to_numpy
 from rocprof_py.store.database import Database, Parameters
 
+Columns: TypeAlias = dict[str, Integers]
 SomeRecords = TypeVar("SomeRecords", bound="Records")
 
 # A stamp of 0 is a missing one, unless the clock itself starts at 0 and the event ends soon after.
 _EARLY_END_NS = 10**9
 #: `usable_times` in SQL.
 TIMED = f"(begin_ns > 0 AND end_ns >= begin_ns OR begin_ns = 0 AND end_ns BETWEEN 1 AND {_EARLY_END_NS})"
-#: What tells ops of one kind apart in a summary: a kernel's name, a copy's direction.
-OP_LABEL = f"CASE kind WHEN {OpKind.KERNEL:d} THEN name_id WHEN {OpKind.COPY:d} THEN direction_id END"
 
 
-def read_columns(database: Database, sql: str, parameters: Parameters = ()) -> dict[str, Integers]:
+def read_columns(database: Database, sql: str, parameters: Parameters = ()) -> Columns:
     """The integer columns of a query, by name."""
     table = database.table(sql, parameters)
     if not table.num_rows:  # joining no chunks would import pandas
         return {name: np.zeros(0, np.int64) for name in table.column_names}
     return {name: to_numpy(table[name]) for name in table.column_names}
+
+
+def scan_columns(
+    database: Database, table: str, names: Sequence[str], keep: Callable[[Columns], Mask] | None = None
+) -> Columns:
+    """Integer columns of a large table in order of id, several times as fast as a query."""
+    parts = {name: [np.zeros(0, np.int64)] for name in names}
+    for batch in database.scan(table, names):
+        columns = {name: to_numpy(batch[name]) for name in names}
+        rows = np.flatnonzero(keep(columns)) if keep else slice(None)
+        for name in names:
+            parts[name].append(columns[name][rows])
+    return {name: np.concatenate(parts.pop(name)) for name in names}
+
+
+def is_kernel(ops: Columns) -> Mask:
+    return ops["kind"] == OpKind.KERNEL
+
+
+def is_work(ops: Columns) -> Mask:
+    return ops["kind"] != OpKind.BARRIER
+
+
+def is_timed(rows: Columns) -> Mask:
+    return usable_times(rows["begin_ns"], rows["end_ns"])
+
+
+def is_timed_work(ops: Columns) -> Mask:
+    return is_work(ops) & is_timed(ops)
 
 
 def known(value: int | np.integer[Any]) -> int | None:

@@ -92,13 +92,14 @@ def _displayed(value: Any) -> Any:
 
 def _contents(trace: Trace, analysis: Analysis, figures: _Figures) -> dict[str, Any]:
     database, (start, gpus, tables) = trace.database, figures
+    close_ups = plots.close_ups(database, analysis.findings[:_MOST_CLOSE_UPS], start)
     findings = [
         {
             "ranked": ranked,
             "details": analysis.details(ranked, shlex.quote(trace.source)),
-            "close_up": plots.close_up(database, ranked, start) if number < _MOST_CLOSE_UPS else None,
+            "close_up": close_up,
         }
-        for number, ranked in enumerate(analysis.findings)
+        for ranked, close_up in itertools.zip_longest(analysis.findings, close_ups)
     ]
     return {
         "name": Path(trace.source).name,

@@ -11,26 +11,24 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rocprof_py.model.batches import OpKind
-from rocprof_py.model.columns import UNKNOWN, Integers, rows_by_value
+from rocprof_py.model.columns import UNKNOWN, Integers, Mask, rows_by_value
 from rocprof_py.reports import units
+from rocprof_py.reports.advice import Stake
 from rocprof_py.reports.analysis import RankedFinding
 from rocprof_py.reports.call_kinds import NOT_HIP, call_kind
 from rocprof_py.reports.gpu_time import Gpu
 from rocprof_py.reports.grouping import Groups, Reals
+from rocprof_py.reports.intervals import Intervals
 from rocprof_py.reports.printing import shorten
-from rocprof_py.reports.records import TIMED, Strings, read_columns
+from rocprof_py.reports.records import Columns, Strings, is_timed, is_work, scan_columns
 from rocprof_py.store.database import Database
 
 _BINS = 500
 _TICKS = 6
 _MOST_LANES = 8
 _NARROWEST_LABELLED_PCT = 5
-_IN_WINDOW = f"process_id = :process AND end_ns >= :begin AND begin_ns <= :end AND {TIMED}"
-_CALLS = f"SELECT begin_ns, end_ns, name_id FROM api_call WHERE {_IN_WINDOW} AND tid = :tid"
-_OPS = f"""
-SELECT begin_ns, end_ns, name_id, gpu, stream, kind, collective FROM op
-WHERE {_IN_WINDOW} AND kind != {OpKind.BARRIER:d}
-"""
+_CALL = ("process_id", "begin_ns", "end_ns", "name_id", "tid")
+_OP = ("process_id", "begin_ns", "end_ns", "name_id", "gpu", "stream", "kind", "collective")
 
 
 class Box(NamedTuple):
@@ -104,18 +102,43 @@ def _steps(fractions: Reals) -> str:
     return "M0 100" + "".join(f"H{bin_}V{tops[bin_]}" for bin_ in changes) + f"H{len(tops)}V100Z"
 
 
-def close_up(database: Database, ranked: RankedFinding, start_ns: int) -> dict[str, Any]:
-    """The thread's calls and the streams' work around a finding's worst case."""
-    stake = ranked.finding.stake
+def close_ups(database: Database, findings: Sequence[RankedFinding], start_ns: int) -> list[dict[str, Any]]:
+    """The thread's calls and the streams' work around each finding's worst case."""
+    if not findings:
+        return []
+    axes = [_around(ranked.finding.stake, start_ns) for ranked in findings]
+    shown = Intervals.union_of(*np.array([(axis.begin_ns, axis.end_ns) for axis in axes]).T)
+
+    def is_shown(events: Columns) -> Mask:
+        return is_timed(events) & (shown.within(events["begin_ns"], events["end_ns"] + 1) > 0)
+
+    calls = scan_columns(database, "api_call", _CALL, is_shown)
+    ops = scan_columns(database, "op", _OP, lambda ops: is_work(ops) & is_shown(ops))
+    return [
+        _close_up(
+            axis, ranked.finding.stake, Strings(database), *(_on(axis, ranked, e) for e in (calls, ops))
+        )
+        for axis, ranked in zip(axes, findings, strict=True)
+    ]
+
+
+def _around(stake: Stake, start_ns: int) -> Axis:
     margin = max((stake.end_ns - stake.begin_ns) // 2, 20_000)
-    axis = Axis(max(stake.begin_ns - margin, start_ns), stake.end_ns + margin, start_ns)
-    window = {"process": ranked.process.id, "begin": axis.begin_ns, "end": axis.end_ns, "tid": stake.tid}
-    strings = Strings(database)
-    calls, ops = read_columns(database, _CALLS, window), read_columns(database, _OPS, window)
+    return Axis(max(stake.begin_ns - margin, start_ns), stake.end_ns + margin, start_ns)
+
+
+def _on(axis: Axis, ranked: RankedFinding, events: Columns) -> Columns:
+    rows = (events["end_ns"] >= axis.begin_ns) & (events["begin_ns"] <= axis.end_ns)
+    rows &= events["process_id"] == ranked.process.id
+    return {name: column[rows] for name, column in events.items()}
+
+
+def _close_up(axis: Axis, stake: Stake, strings: Strings, calls: Columns, ops: Columns) -> dict[str, Any]:
     lanes = []
     if stake.tid is not None:
-        of_hip = np.flatnonzero(~np.isin(strings.map(calls["name_id"], call_kind), NOT_HIP))
-        lanes.append((f"thread {stake.tid}", _boxes(axis, strings, calls, of_hip)))
+        of_hip = ~np.isin(strings.map(calls["name_id"], call_kind), NOT_HIP)
+        rows = np.flatnonzero(of_hip & (calls["tid"] == stake.tid))
+        lanes.append((f"thread {stake.tid}", _boxes(axis, strings, calls, rows)))
     for _, rows in rows_by_value(Groups(ops["gpu"], ops["stream"]).of_row)[:_MOST_LANES]:
         parts = (("GPU", ops["gpu"][rows[0]]), ("stream", ops["stream"][rows[0]]))
         label = ", ".join(f"{what} {number}" for what, number in parts if number != UNKNOWN)
@@ -123,7 +146,7 @@ def close_up(database: Database, ranked: RankedFinding, start_ns: int) -> dict[s
     return {"ticks": axis.ticks(), "lanes": lanes, "case": axis.box(stake.begin_ns, stake.end_ns)}
 
 
-def _boxes(axis: Axis, strings: Strings, events: dict[str, Integers], rows: Integers) -> list[Box]:
+def _boxes(axis: Axis, strings: Strings, events: Columns, rows: Integers) -> list[Box]:
     """Of the events that begin within one bin only the longest is drawn."""
     rows = rows[np.argsort(events["begin_ns"][rows] - events["end_ns"][rows], kind="stable")]
     bins = np.floor(np.maximum(events["begin_ns"][rows] - axis.begin_ns, 0) / axis.length * _BINS)
@@ -136,7 +159,7 @@ def _boxes(axis: Axis, strings: Strings, events: dict[str, Integers], rows: Inte
     return boxes
 
 
-def _style(events: dict[str, Integers], row: int) -> str:
+def _style(events: Columns, row: int) -> str:
     if "kind" not in events:
         return "call"
     if events["kind"][row] != OpKind.KERNEL:
