@@ -26,6 +26,7 @@ def _costs(folder: Path) -> Iterator[Figure]:
     trace, output = folder / "million-ops.db", folder / "scheduled"
     write_steps(trace, OPS)
     for options in ["--as-traced"], ["--queues", "1"], ["--speedup", "kernel_1=2"]:
+        output.with_suffix(".db").unlink(missing_ok=True)
         cost = cost_of([*ROCPROF_PY, "schedule", trace, *options, "-o", output])
         name = f"schedule {' '.join(options)}, {OPS:,} ops"
         yield Figure(name, cost.wall_s, "s", at_most=10)

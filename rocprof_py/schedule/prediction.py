@@ -3,18 +3,20 @@
 import shutil
 import uuid
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
+from rocprof_py.files import staging_folder
 from rocprof_py.model.columns import UNKNOWN, Integers, to_arrow
 from rocprof_py.schedule.gaps import Gap, describe_gaps
+from rocprof_py.schedule.moves import Moves
 from rocprof_py.schedule.outcome import Outcome
 from rocprof_py.schedule.records import ProcessRows
-from rocprof_py.schedule.sources import attach
 from rocprof_py.store.database import Database
-from rocprof_py.store.schema import open_for_writing
+from rocprof_py.store.schema import create_database, open_for_writing
 from rocprof_py.store.trace import Trace
 
 _MOVE_CALLS = "UPDATE api_call SET begin_ns = begin_ns + ?3, end_ns = end_ns + ?4 WHERE id BETWEEN ?1 AND ?2"
@@ -48,15 +50,21 @@ _CARRIED = {
 def write_prediction(
     path: Path, trace: Trace, outcomes: list[Outcome], description: str, gaps: Counter[Gap]
 ) -> None:
+    op_moves = [outcome.op_moves for outcome in outcomes if len(outcome.op_moves)]
     shutil.copyfile(trace.path, path)
-    with open_for_writing(path) as database:
-        attach(database, trace.path, "traced")
+    with staging_folder(path) as scratch, open_for_writing(path) as database, ThreadPoolExecutor(1) as pool:
+        # A file has one writer, so the ops move in a second one while the calls move in this.
+        moved_ops = pool.submit(_move_ops, scratch / "ops", trace.path, op_moves) if op_moves else None
         database.execute("BEGIN")
         records = ProcessRows(trace.database)
         for outcome in outcomes:
-            _move_graph(database, outcome)
+            calls = outcome.call_moves
+            _update(database, _MOVE_CALLS, calls.first_id, calls.last_id, calls.begin_by, calls.end_by)
             _move_the_rest(database, records, outcome)
-        if any(len(outcome.op_moves) for outcome in outcomes):
+        if moved_ops:
+            database.attach(moved_ops.result(), "moved")
+            database.attach(trace.path, "traced")
+            database.execute_script("DELETE FROM main.op; INSERT INTO main.op SELECT * FROM moved.op")
             database.execute_script(_MOVE_COUNTER_READS)
         _mark_as_predicted(database, trace.meta, description, gaps)
         database.execute("COMMIT")
@@ -66,10 +74,14 @@ def _update(database: Database, sql: str, *columns: Integers) -> None:
     database.execute_many(sql, pa.Table.from_arrays(list(map(to_arrow, columns)), [""] * len(columns)))
 
 
-def _move_graph(database: Database, outcome: Outcome) -> None:
-    calls, ops = outcome.call_moves, outcome.op_moves
-    _update(database, _MOVE_CALLS, calls.first_id, calls.last_id, calls.begin_by, calls.end_by)
-    _update(database, _MOVE_OPS, ops.first_id, ops.last_id, ops.begin_by, ops.end_by, ops.queue)
+def _move_ops(path: Path, traced: Path, moves: list[Moves]) -> Path:
+    with create_database(path) as database:
+        database.attach(traced, "traced")
+        database.execute_script("BEGIN; INSERT INTO main.op SELECT * FROM traced.op")
+        for ops in moves:
+            _update(database, _MOVE_OPS, ops.first_id, ops.last_id, ops.begin_by, ops.end_by, ops.queue)
+        database.execute("COMMIT")
+    return path
 
 
 def _move_the_rest(database: Database, records: ProcessRows, outcome: Outcome) -> None:

@@ -9,7 +9,6 @@ from typing import TypeAlias
 from rocprof_py.conversion import PathName, write_outputs
 from rocprof_py.exporters import check_formats
 from rocprof_py.loading import load
-from rocprof_py.store.database import Database
 from rocprof_py.store.trace import Trace
 
 TraceSource: TypeAlias = "Trace | str | os.PathLike[str]"
@@ -37,8 +36,3 @@ def write_files(
     written = write_outputs(build_database, output, formats, inputs=inputs)
     written.trace.close()
     return list(written.paths)
-
-
-def attach(database: Database, path: Path, name: str) -> None:
-    """Read-only."""
-    database.execute(f"ATTACH ? AS {name}", (f"{path.absolute().as_uri()}?mode=ro",))

@@ -4,7 +4,6 @@ from pathlib import Path
 
 from rocprof_py.errors import CheckFailed
 from rocprof_py.schedule.cutting.plan import DEALT_TABLES, Plan
-from rocprof_py.schedule.sources import attach
 from rocprof_py.store.cuts import CUT_KEYS, note_partial_groups
 from rocprof_py.store.database import Database
 from rocprof_py.store.references import numbered_by
@@ -26,8 +25,8 @@ _COUNTERS = """
 
 def write_part(plan: Plan, part: int, meta: dict[str, str], path: Path) -> None:
     with create_database(path) as database:
-        attach(database, plan.source, "source")
-        attach(database, plan.path, "plan")
+        database.attach(plan.source, "source")
+        database.attach(plan.path, "plan")
         database.execute("BEGIN")
         _copy_frame(database, plan, meta)
         _copy_events(database, part)

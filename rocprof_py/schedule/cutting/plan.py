@@ -11,7 +11,6 @@ from rocprof_py.model.batches import OpKind
 from rocprof_py.model.columns import UNKNOWN, to_arrow
 from rocprof_py.schedule.cutting.criteria import Conditions
 from rocprof_py.schedule.cutting.keys import Assignment, Origin, ProcessFacts, assign
-from rocprof_py.schedule.sources import attach
 from rocprof_py.store.database import Database
 from rocprof_py.store.schema import open_for_writing
 from rocprof_py.timeline.selection import OPS_AND_CALLS
@@ -39,7 +38,7 @@ class Plan:
     ):
         self.path, self.source, self.conditions = path, source, conditions
         with open_for_writing(path) as self._database:
-            attach(self._database, source, "source")
+            self._database.attach(source, "source")
             conditions.selection.prepare(self._database)
             self._create_tables()
             self.assignment, self.op_counts = self._deal_ops(shard_by, shards)
