@@ -23,6 +23,7 @@ HEADERS = {
     "hsa": ["hsa/hsa.h", "hsa/hsa_ext_amd.h"],
 }
 POSITION = "x y z"
+DRIVER_GEOMETRY = "gridDimX gridDimY gridDimZ blockDimX blockDimY blockDimZ"
 COPY_SIDE = "{0}XInBytes {0}Y {0}MemoryType {0}Host {0}Device {0}Array {0}Pitch"
 COPY_2D = f"{COPY_SIDE.format('src')} {COPY_SIDE.format('dst')} WidthInBytes Height"
 # Structures whose members are recorded. Any other is recorded by address, or left out if passed by value.
@@ -41,7 +42,7 @@ STRUCTURES = {
         "hipMemLocation": "type id",
         "hipMemcpy3DPeerParms": "srcPtr srcDevice dstPtr dstDevice extent",
         "hipLaunchConfig_t": "gridDim blockDim dynamicSmemBytes stream",
-        "HIP_LAUNCH_CONFIG": "gridDimX gridDimY gridDimZ blockDimX blockDimY blockDimZ sharedMemBytes hStream",
+        "HIP_LAUNCH_CONFIG": f"{DRIVER_GEOMETRY} sharedMemBytes hStream",
     },
     "hsa": {"hsa_dim3_t": POSITION, "hsa_pitched_ptr_t": "base pitch slice"},
 }

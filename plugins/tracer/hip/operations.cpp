@@ -44,12 +44,19 @@ bool is_wanted(const Activity& activity, uint64_t correlation_id) {
   return correlation_id == 0 ? spool::recording(activity.begin_ns) : correlation_id != kPausedCall;
 }
 
+const char* name_of(const Activity& dispatch) {
+  return records_have_details ? dispatch.kernel_name : nullptr;
+}
+
+bool is_internal(const Activity& dispatch) {
+  return name_of(dispatch) != nullptr && is_internal_kernel(name_of(dispatch));
+}
+
 // In a graph, ROCm 6.3 can report the times of the closing barrier in place of the last kernel's.
 std::optional<TimedDispatch> find_dispatch(const Activity& activity, uint64_t correlation_id) {
   constexpr uint32_t kGraphCommand = 0x11F1;
   const auto timed = take_dispatch({activity.begin_ns, activity.end_ns}, correlation_id);
-  const bool may_be_barrier = activity.kind == kGraphCommand && correlation_id != 0 && records_have_details &&
-                              activity.kernel_name != nullptr && !is_internal_kernel(activity.kernel_name);
+  const bool may_be_barrier = activity.kind == kGraphCommand && correlation_id != 0 && !is_internal(activity);
   return !timed && may_be_barrier ? take_last_dispatch_of(correlation_id) : timed;
 }
 
@@ -61,11 +68,13 @@ void record_dispatch(const Activity& activity, uint64_t correlation_id) {
     record.begin_ns = timed->times_ns.start;
     record.end_ns = timed->times_ns.end;
     if (timed->seen.dispatch.recorded || call != 0) write_kernel(record, timed->seen, activity.queue);
-  } else if (is_wanted(activity, correlation_id)) {
-    const bool named = records_have_details && activity.kernel_name != nullptr;
-    write_unseen_kernel(record, named ? intern(activity.kernel_name) : spool::kUnknown,
-                        gpu_index(activity.device), activity.queue);
+    return;
   }
+  const bool written = !is_internal(activity) && was_written_without_record({record.begin_ns, record.end_ns});
+  if (written || !is_wanted(activity, correlation_id)) return;
+  const char* name = name_of(activity);
+  write_unseen_kernel(record, name != nullptr ? intern(name) : spool::kUnknown, gpu_index(activity.device),
+                      activity.queue);
 }
 
 }  // namespace

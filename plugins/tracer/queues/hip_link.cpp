@@ -1,6 +1,7 @@
 #include "queues/hip_link.h"
 
 #include <algorithm>
+#include <atomic>
 #include <list>
 #include <mutex>
 #include <unordered_map>
@@ -16,8 +17,8 @@ struct Submitted {
   bool waiting;  // HIP reuses its signals, so entries are kept to spare an allocation for each launch.
 };
 
-// Reached only if the records have stopped coming, as when another tool takes the callback.
-constexpr size_t kMostTimed = 200000;
+// ROCm 5 reports nothing until a synchronise, and no record comes once another tool has taken the callback.
+constexpr size_t kMostTimed = 50000;
 
 // A launch takes only the first lock, under which the reporting thread does next to nothing.
 alignas(64) std::mutex submitted_mutex;
@@ -25,9 +26,25 @@ alignas(64) std::mutex timed_mutex;
 auto& by_signal = *new std::unordered_map<uint64_t, Submitted>;
 auto& by_end = *new std::unordered_multimap<uint64_t, TimedDispatch>;
 auto& cooperative = *new std::list<TimedDispatch>;
+std::atomic<uint64_t> written_until_ns{0};
 
 decltype(hsa::get_dispatch_time)::Pointer next_get_dispatch_time;
 decltype(hsa::signal_destroy)::Pointer next_signal_destroy;
+
+void write_without_record(const TimedDispatch& timed) {
+  written_until_ns = std::max(written_until_ns.load(), timed.times_ns.end);
+  if (!timed.seen.dispatch.recorded) return;
+  write_kernel(
+      {spool::kKernel, 0, timed.seen.dispatch.correlation_id, timed.times_ns.start, timed.times_ns.end},
+      timed.seen, spool::kUnknown);
+}
+
+void write_all_timed() {
+  for (const auto& [end, timed] : by_end) write_without_record(timed);
+  for (const TimedDispatch& timed : cooperative) write_without_record(timed);
+  by_end.clear();
+  cooperative.clear();
+}
 
 std::optional<SeenDispatch> take_submitted(hsa::Signal signal) {
   const std::lock_guard lock(submitted_mutex);
@@ -43,10 +60,7 @@ hsa::Status on_get_dispatch_time(hsa::Agent agent, hsa::Signal signal, hsa::Time
   if (!seen) return status;
   const std::lock_guard lock(timed_mutex);
   const TimedDispatch timed{{ticks_to_ns(times->start), ticks_to_ns(times->end)}, *seen};
-  if (by_end.size() + cooperative.size() >= kMostTimed) {
-    by_end.clear();
-    cooperative.clear();
-  }
+  if (by_end.size() + cooperative.size() >= kMostTimed) write_all_timed();
   if (seen->dispatch.queue->cooperative) {
     cooperative.push_back(timed);
   } else {
@@ -111,6 +125,8 @@ std::optional<TimedDispatch> take_last_dispatch_of(uint64_t correlation_id) {
   if (last == by_end.end()) return std::nullopt;
   return by_end.extract(last).mapped();
 }
+
+bool was_written_without_record(hsa::Times times_ns) { return times_ns.start < written_until_ns; }
 
 uint64_t running_dispatches() {
   const std::lock_guard lock(submitted_mutex);

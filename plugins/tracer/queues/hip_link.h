@@ -25,6 +25,10 @@ std::optional<TimedDispatch> take_dispatch(hsa::Times times_ns, uint64_t correla
 // Of the dispatches of that call whose times HIP has read but not reported, the one that ended last.
 std::optional<TimedDispatch> take_last_dispatch_of(uint64_t correlation_id);
 
+// When too many dispatches wait for their records they are written without them. This tells whether a record
+// that finds no dispatch is one of those.
+bool was_written_without_record(hsa::Times times_ns);
+
 uint64_t running_dispatches();
 uint64_t unreported_dispatches();
 

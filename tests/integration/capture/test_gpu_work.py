@@ -115,10 +115,11 @@ def test_host_functions_run(runtime, profile_here):
     assert (run.out, run.faults, run.value("SELECT count(*) FROM kernels")) == ("called\ncalled\n", {}, 3)
 
 
-def test_a_backlog_longer_than_the_ring_loses_nothing(runtime, profile_here):
-    run = profile_here(runtime, runtime.program("work"), "backlog", 20_000)
+def test_many_launches_without_a_synchronise_lose_nothing(runtime, profile_here):
+    run = profile_here(runtime, runtime.program("work"), "backlog", 60_000)
     assert run.faults == {}
-    assert run.value("SELECT count(DISTINCT dispatch_index) FROM kernels WHERE api_id IS NOT NULL") == 20_001
+    counts = "count(*), count(DISTINCT dispatch_index), count(DISTINCT api_id)"
+    assert run.rows(f"SELECT {counts} FROM kernels") == [(60_001, 60_001, 60_001)]
 
 
 def test_gpus_keep_their_numbers_when_hip_sees_them_in_another_order(runtime, profile_here):
