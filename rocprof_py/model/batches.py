@@ -148,14 +148,14 @@ MEMORY_EVENTS = BatchType(
 
 COUNTERS = BatchType(
     "counters",
-    integers=("op_id", "pass", "shared", "group_number", "read_begin_ns", "read_end_ns"),
+    integers=("op_id", "pass", "shared", "group_number"),
     texts=("name", "mode"),
     numbers=("value",),
 )
 
 COUNTER_GROUPS = BatchType(
     "counter groups",
-    integers=(*_INTERVAL, "id", "gpu", "kernels", "pass"),
+    integers=("process_id", "id", "gpu", "kernels", "pass"),
     texts=("name",),
     numbers=("value",),
 )

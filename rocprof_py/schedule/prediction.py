@@ -24,17 +24,6 @@ _MOVE_OPS = """
     UPDATE op SET begin_ns = begin_ns + ?3, end_ns = end_ns + ?4, queue = ?5,
         dispatch_ns = dispatch_ns + ?3, complete_ns = complete_ns + ?4
     WHERE id BETWEEN ?1 AND ?2"""
-_MOVE_COUNTER_READS = """
-    UPDATE counter_value SET (read_begin_ns, read_end_ns) = (
-        SELECT read_begin_ns + (new.begin_ns - old.begin_ns), read_end_ns + (new.end_ns - old.end_ns)
-        FROM main.op AS new JOIN traced.op AS old USING (id) WHERE id = op_id)
-    WHERE read_begin_ns NOT NULL;
-    CREATE TEMP TABLE group_span (id INTEGER PRIMARY KEY, first, last);
-    INSERT INTO group_span SELECT group_number, min(read_begin_ns), max(read_end_ns) FROM counter_value
-    WHERE group_number NOT NULL AND read_begin_ns NOT NULL GROUP BY 1;
-    UPDATE counter_group
-    SET (begin_ns, end_ns) = (SELECT first, last FROM group_span WHERE id = counter_group.id)
-    WHERE id IN (SELECT id FROM group_span)"""
 # Tables outside the graph, with the threads that each row begins and ends on.
 _CARRIED = {
     "marker": ("tid", "tid"),
@@ -63,9 +52,7 @@ def write_prediction(
             _move_the_rest(database, records, outcome)
         if moved_ops:
             database.attach(moved_ops.result(), "moved")
-            database.attach(trace.path, "traced")
             database.execute_script("DELETE FROM main.op; INSERT INTO main.op SELECT * FROM moved.op")
-            database.execute_script(_MOVE_COUNTER_READS)
         _mark_as_predicted(database, trace.meta, description, gaps)
         database.execute("COMMIT")
 

@@ -69,8 +69,7 @@ def _rows_by_clock(database: Database, columns: list[str], part: Part) -> dict[s
         processes_of[part.clocks.get(process_id)].append(str(process_id))
     if len(processes_of) <= 1 or not any(map(is_time, columns)):
         return {"1": next(iter(processes_of), None)}
-    process = "process_id" if "process_id" in columns else "(SELECT process_id FROM part.op WHERE id = op_id)"
-    return {f"{process} IN ({', '.join(ids)})": clock for clock, ids in processes_of.items()}
+    return {f"process_id IN ({', '.join(ids)})": clock for clock, ids in processes_of.items()}
 
 
 def _copy_table(database: Database, table: str, part: Part, may_repeat: bool) -> None:

@@ -23,7 +23,7 @@ _TABLE_OF_COLUMN = {
     "group_number": "counter_group",
 }
 _RECORDED_NUMBERS = ("correlation_id", "device_id", "node_id", "range_id")
-_TIMES = ("begin_ns", "end_ns", "trace_ns", "dispatch_ns", "complete_ns", "read_begin_ns", "read_end_ns")
+_TIMES = ("begin_ns", "end_ns", "trace_ns", "dispatch_ns", "complete_ns")
 
 
 def numbered_by(table: str, column: str) -> str | None:

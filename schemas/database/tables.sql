@@ -164,9 +164,7 @@ CREATE TABLE counter_value (
     pass INTEGER,
     mode_id INTEGER,
     shared INTEGER,
-    group_number INTEGER,  -- counter_group.id
-    read_begin_ns INTEGER,
-    read_end_ns INTEGER
+    group_number INTEGER  -- counter_group.id
 );
 
 CREATE INDEX counter_value_of_op ON counter_value (op_id, name_id);
@@ -179,9 +177,7 @@ CREATE TABLE counter_group (
     name_id INTEGER NOT NULL,
     value,
     kernels INTEGER,
-    pass INTEGER,
-    begin_ns INTEGER,
-    end_ns INTEGER
+    pass INTEGER
 );
 
 CREATE TABLE counter_definition (name TEXT NOT NULL, architecture TEXT, expression TEXT, description TEXT);

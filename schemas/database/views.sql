@@ -105,14 +105,13 @@ LEFT JOIN string AS kind ON kind.id = allocation.kind_id;
 
 CREATE VIEW counters AS
 SELECT counter_value.op_id AS kernel_id, name.text AS name, counter_value.value, counter_value.pass,
-    mode.text AS mode, counter_value.shared, counter_value.group_number AS group_id,
-    counter_value.read_begin_ns, counter_value.read_end_ns
+    mode.text AS mode, counter_value.shared, counter_value.group_number AS group_id
 FROM counter_value
 LEFT JOIN string AS name ON name.id = counter_value.name_id
 LEFT JOIN string AS mode ON mode.id = counter_value.mode_id;
 
 CREATE VIEW counter_groups AS
 SELECT counter_group.id, counter_group.gpu, name.text AS name, counter_group.value, counter_group.kernels,
-    counter_group.process_id, counter_group.pass, counter_group.begin_ns, counter_group.end_ns
+    counter_group.process_id, counter_group.pass
 FROM counter_group
 LEFT JOIN string AS name ON name.id = counter_group.name_id;

@@ -18,7 +18,7 @@ def whole_rows(database, table):
 
 def add_counters(database):
     database.execute(
-        "INSERT INTO counter_value (op_id, name_id, value, read_end_ns) SELECT id, 1, id, 7 FROM kernels"
+        "INSERT INTO counter_value (op_id, name_id, value, shared) SELECT id, 1, id, 1 FROM kernels"
     )
 
 

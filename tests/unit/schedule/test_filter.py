@@ -60,10 +60,7 @@ def write_rank(writer, rank):
         *(dict(zip(keys, each, strict=True), tid=1, kind=MarkerKind.PUSH_POP) for each in ranges),
     )
     waves = {"name": "SQ_WAVES", "pass": 0}
-    reads = {"read_begin_ns": [START + 99, START + 199], "read_end_ns": [START + 201, START + 301]}
-    writer.add_counters(
-        {**waves, **reads, "op_id": [first, first + 1], "value": [4, 8], "group_number": process}
-    )
+    writer.add_counters({**waves, "op_id": [first, first + 1], "value": [4, 8], "group_number": process})
     writer.add_counter_groups({**waves, "process_id": process, "id": [process], "value": [12], "kernels": 2})
 
 
@@ -89,10 +86,9 @@ def test_a_window_keeps_ops_whole_with_all_that_belongs_to_them(cli, job):
     assert ("second",) not in rows("cut.db", "SELECT text FROM string")
 
 
-def test_a_prediction_keeps_counter_values_and_moves_their_reads(cli, job):
+def test_a_prediction_keeps_counter_values(cli, job):
     assert cli("schedule", job, "--speedup", "first=0.5", "-o", "slow").status == 0
-    sql = f"SELECT DISTINCT value, read_begin_ns - {START}, read_end_ns - {START} FROM counters"
-    assert rows("slow.db", sql) == [(4, 99, 301), (8, 299, 401)]
+    assert rows("slow.db", "SELECT DISTINCT value FROM counters") == [(4,), (8,)]
 
 
 def test_a_launch_is_never_kept_without_its_op(cli, job):
