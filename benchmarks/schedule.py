@@ -41,7 +41,7 @@ def _costs(folder: Path) -> Iterator[Figure]:
 def _errors(folder: Path) -> Iterator[Figure]:
     for runtime in available_runtimes():
         for scenario in SCENARIOS:
-            results = predicted_and_real(runtime, scenario, folder, repeats=3)
+            results = predicted_and_real(runtime, scenario, folder, repeats=2)
             for what_if in WHAT_IFS:
                 predicted, real = results[what_if]
                 error = 100 * abs(predicted.span_ns - real.span_ns) / real.span_ns
