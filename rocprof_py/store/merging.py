@@ -21,7 +21,8 @@ _PREPARE = """
 _NUMBER_STRINGS = """
     INSERT OR IGNORE INTO main.string (text) SELECT text FROM part.string ORDER BY id;
     DELETE FROM string_number;
-    INSERT INTO string_number SELECT old.id, new.id FROM part.string AS old JOIN main.string AS new USING (text);
+    INSERT INTO string_number
+    SELECT old.id, new.id FROM part.string AS old JOIN main.string AS new USING (text);
 """
 # Two cuts can each have one of an allocation's calls.
 _JOIN_ALLOCATION = """
@@ -87,7 +88,8 @@ def _copy_table(database: Database, table: str, part: Part, may_repeat: bool) ->
 def _record_clocks(database: Database, part: Part) -> None:
     for process_id, clock in part.clocks.items():
         database.execute(
-            "UPDATE process SET clock_offset_ns = ?, clock_drift = ?, clock_origin_ns = ?, clock_error_ns = ? WHERE id = ?",
+            """UPDATE process
+            SET clock_offset_ns = ?, clock_drift = ?, clock_origin_ns = ?, clock_error_ns = ? WHERE id = ?""",
             (
                 clock.offset_ns,
                 clock.drift,
