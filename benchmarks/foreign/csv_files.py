@@ -81,7 +81,7 @@ def write_compute(folder: Path, steps: Iterable[Step]) -> Path:
         file.write(_COMPUTE_HEADER)
         for step in steps:
             file.write(
-                f'{GPU_NODE},{step.id},{step.blocks * WORKGROUP},{WORKGROUP},0,0,8,0,16,'
+                f"{GPU_NODE},{step.id},{step.blocks * WORKGROUP},{WORKGROUP},0,0,8,0,16,"
                 f'"{KERNELS[step.kernel]}",{step.begin_ns},{step.end_ns},{step.kernel},'
                 f"SQ_WAVES,{step.blocks * 4}.0\n"
             )

@@ -46,7 +46,7 @@ def gpu_count(count: int | None = None, base: Mapping[str, str] | None = None) -
 
 
 def aqlprofile_path(base: Mapping[str, str] | None = None) -> Path:
-    """The aqlprofile library of a virtual run: the one that ROCPROF_PY_AQLPROFILE names, else our stand-in."""
+    """The aqlprofile of a virtual run: the one that ROCPROF_PY_AQLPROFILE names, else our stand-in."""
     named = (os.environ if base is None else base).get(AQLPROFILE_VARIABLE)
     if not named:
         return library_path(f"virtual_gpu/{AQLPROFILE_FILE}")

@@ -75,7 +75,7 @@ def faults_of(trace):
 def assert_has_counters(trace, passes):
     """`passes` lists the names of each pass. Every kernel is there once, with all of them."""
     stored = trace.database.rows(
-        "SELECT k.dispatch_index, c.name, c.value, c.pass FROM counters c JOIN kernels k ON k.id = c.kernel_id"
+        "SELECT k.dispatch_index, c.name, c.value, c.pass FROM counters c JOIN kernels k ON k.id = kernel_id"
     )
     assert sorted(stored) == sorted(
         (step.id, name, counter_value(name, step.id), number)
