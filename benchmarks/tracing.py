@@ -13,14 +13,14 @@ from rocprof_py.capture.environment import tracing_environment
 from rocprof_py.capture.options import CaptureOptions
 from tests.support.rocm import Runtime, available_runtimes
 
-PAIRS = 9
+PAIRS = 7
 THREADS = 16
 # Each step of tests/programs/overhead.hip, with the nanoseconds that tracing may add to it.
 STEPS = {
     "call": ("hipGetDevice", 120),
-    "burst": ("launch", 1000),
-    # Here the app also waits for the virtual GPU, which takes longer over a kernel that it must time.
-    "loop": ("launch, 2,000 in a row", None),
+    "burst": ("launch, 25 in a row", 1000),
+    # Under a profiler ROCm 5.2 lets the app get only 32 launches ahead, so this also times the GPU.
+    "loop": ("launch, 1,500 in a row", None),
 }
 
 

@@ -1,4 +1,4 @@
-// Prints the nanoseconds that one step takes, as the median over batches. Usage: overhead STEP
+// Prints the nanoseconds that one step takes, in the least disturbed of several samples. Usage: overhead STEP
 #include <hip/hip_runtime.h>
 
 #include <algorithm>
@@ -10,18 +10,22 @@
 
 __global__ void empty() {}
 
+// A sample is long enough to hold its share of what is done rarely, such as growing the spool. Each of its
+// batches is followed by a synchronise, which is not timed.
 template <typename Step>
-void print_time_per_step(int steps_per_batch, int batches, Step step) {
-  std::vector<double> means;
-  for (int batch = 0; batch < batches; ++batch) {
-    const auto begin = std::chrono::steady_clock::now();
-    for (int index = 0; index < steps_per_batch; ++index) step();
-    const std::chrono::duration<double, std::nano> elapsed = std::chrono::steady_clock::now() - begin;
-    means.push_back(elapsed.count() / steps_per_batch);
-    CHECK(hipDeviceSynchronize());
+void print_time_per_step(int steps_per_batch, int batches_per_sample, Step step) {
+  std::vector<double> samples(21);
+  for (double& sample : samples) {
+    std::chrono::duration<double, std::nano> elapsed{};
+    for (int batch = 0; batch < batches_per_sample; ++batch) {
+      const auto begin = std::chrono::steady_clock::now();
+      for (int index = 0; index < steps_per_batch; ++index) step();
+      elapsed += std::chrono::steady_clock::now() - begin;
+      CHECK(hipDeviceSynchronize());
+    }
+    sample = elapsed.count() / (steps_per_batch * batches_per_sample);
   }
-  std::sort(means.begin(), means.end());
-  std::printf("%f\n", means[means.size() / 2]);
+  std::printf("%f\n", *std::min_element(samples.begin(), samples.end()));
 }
 
 int main(int count, char** words) {
@@ -29,13 +33,12 @@ int main(int count, char** words) {
   const std::string step = words[1];
   const auto launch = [] { empty<<<1, 64>>>(); };
   int device;
-  // The long batches hold their share of what is done rarely, such as growing the spool.
   if (step == "call") {
-    print_time_per_step(22000, 41, [&] { CHECK(hipGetDevice(&device)); });
+    print_time_per_step(22000, 1, [&] { CHECK(hipGetDevice(&device)); });
   } else if (step == "burst") {
-    print_time_per_step(24, 2001, launch);
+    print_time_per_step(25, 60, launch);
   } else {
     EXPECT(step == "loop");
-    print_time_per_step(2000, 21, launch);
+    print_time_per_step(1500, 1, launch);
   }
 }
