@@ -41,6 +41,7 @@ def add_counters(folder: Path, processes: Sequence[ProcessReader], sink: Sink) -
         partners = {number: files.get(role) for number, files in later.items() if files}
         join.add_process(process_of[file], partners)
     join.report_unused_filters()
+    join.report_unused_gpus(processes)
 
 
 def _by_role(files: Iterable[SpoolFile]) -> dict[Role, SpoolFile]:
@@ -145,3 +146,13 @@ class _Join:
         for output in unused.values() if self._has_dispatches else ():
             filters = ", or ".join(chosen.describe() for chosen in output.filters)
             self._warn("no_kernel_selected", f"no kernel passed the counter filter ({filters}); loosen it")
+
+    def report_unused_gpus(self, processes: Sequence[ProcessReader]) -> None:
+        """The collector leaves no record of the GPUs that a filter leaves out, so the trace must tell."""
+        if self._has_dispatches or not (wanted := self._plan.gpus()):
+            return
+        batches = (ops["gpu"] for process in processes for ops in process.kernels())
+        used = sorted({gpu for gpus in batches for gpu in np.unique(gpus).tolist()})
+        if used and set(used).isdisjoint(wanted):
+            message = f"counters were asked for on GPUs {wanted}, but kernels ran only on {used}"
+            self._warn("no_kernel_selected", message)

@@ -76,6 +76,13 @@ def test_rocprof_filters(runtime, count, tmp_path):
     assert run.faults == {}
 
 
+def test_a_filter_for_an_unused_gpu_gets_a_warning(system_runtime, count):
+    run = count(system_runtime, "--pmc SQ_WAVES:device=7", "sequence")
+
+    assert run.faults == {"no_kernel_selected": 1}
+    assert "on GPUs [7], but kernels ran only on [0, 1]" in run.err
+
+
 def test_rocprofv3_filters(system_runtime, count, tmp_path):
     (tmp_path / "in.yaml").write_text(
         "jobs:\n"
