@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PIP_INSTALL := ROCPROF_PY_SKIP_NATIVE=1 $(BIN)/pip install --quiet --disable-pip-version-check
 NATIVE_SOURCES = $(shell find plugins rocprof_py tests fuzz benchmarks examples \
 	-name '*.cpp' -o -name '*.c' -o -name '*.h' -o -name '*.hip')
 
@@ -35,6 +36,7 @@ fuzz:  ## Fuzz the native parsers under sanitizers, FUZZ_SECONDS each.
 	@$(MAKE) --no-print-directory --file fuzz/Makefile
 
 native: .venv/installed
+	@test -d rocprof_py/lib || echo "Compiling the native libraries"
 	@ROCPROF_PY_WERROR=$(CI) $(BIN)/python setup.py --quiet build_ext --inplace
 
 tools: .venv/developing
@@ -45,12 +47,12 @@ tools: .venv/developing
 	@scripts/install-packages build
 	@echo "Installing rocprof-py and its Python dependencies in .venv"
 	@test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	@ROCPROF_PY_WERROR=$(CI) $(BIN)/pip install --quiet --disable-pip-version-check --editable . 'setuptools>=68'
+	@$(PIP_INSTALL) --editable . 'setuptools>=68'
 	@touch $@
 
 .venv/developing: .venv/installed
 	@echo "Installing the development tools in .venv"
-	@$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	@$(PIP_INSTALL) --editable '.[dev]'
 	@touch $@
 
 clean:

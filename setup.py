@@ -42,6 +42,9 @@ def describe_library(manifest: Path) -> Extension:
 
 
 def native_libraries() -> list[Extension]:
+    # The Makefile builds them in a step of its own, since pip would compile everything at each install.
+    if os.environ.get("ROCPROF_PY_SKIP_NATIVE"):
+        return []
     manifests = list(Path("rocprof_py").rglob("library.cfg"))
     if sys.platform == "linux" and platform.machine() == "x86_64":
         manifests += Path("plugins").rglob("library.cfg")

@@ -33,7 +33,7 @@ def require_writable(path: Path) -> None:
         tempfile.TemporaryFile(dir=path.parent).close()
     except OSError as error:
         raise OutputError(
-            f"cannot write to {path.parent}: {error.strerror}; choose another with -o"
+            f"cannot write to {path.parent}: {error.strerror}; choose another folder for the output"
         ) from error
 
 
@@ -47,16 +47,16 @@ def staging_folder(beside: Path) -> Iterator[Path]:
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno else str(error)
         final = Path(*(part for part in beside.parts if not part.startswith(_STAGING_PREFIX)))
-        raise OutputError(f"cannot write {final}: {cause}; make room or choose another -o") from error
+        raise OutputError(f"cannot write {final}: {cause}; make room or write elsewhere") from error
 
 
 def require_replaceable(staged: Path, path: Path) -> None:
     """A folder gives way only to one that has all the same entries, so that no user's files are lost."""
     if not path.is_dir():
         if staged.is_dir() and path.exists():
-            raise OutputError(f"{path} is a file, and the output is a folder; choose another name with -o")
+            raise OutputError(f"{path} is a file, and the output is a folder; give the output another name")
     elif not staged.is_dir() or not set(os.listdir(path)) <= set(os.listdir(staged)):
-        raise OutputError(f"{path} is a folder that rocprof-py did not write; choose another name with -o")
+        raise OutputError(f"{path} is a folder that rocprof-py did not write; give the output another name")
 
 
 def publish(staged: Path, path: Path) -> None:
