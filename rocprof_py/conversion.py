@@ -80,6 +80,8 @@ def write_outputs(
     """Have the database built at the path given, and export it. Nothing appears until all is written."""
     base = output_base(output)
     names = [name for name in check_formats(formats) if name != "db"]
+    if (ending := Path(output).suffix.lower()[1:]) in ("pftrace", "parquet") and ending not in names:
+        names.append(ending)
     database_path = with_ending(base, ".db")
     _require_not_input([database_path], inputs)
     with staging_folder(database_path) as folder:
@@ -123,7 +125,7 @@ def convert(
     change the linked database before it is exported.
     """
     formats = check_formats(formats)
-    found = find_runs(as_paths(inputs), merge=merge)
+    found = find_runs(as_paths(inputs), merge=merge, output=with_ending(output_base(output), ".db"))
 
     def build_database(path: Path) -> None:
         ingest(found, path, progress)

@@ -106,6 +106,7 @@ def convert_on_cluster(
         runs = [(each, root.with_name(f"run{index}.db")) for index, each in enumerate(found)]
         outlines = _run_all(client, "reading", progress, convert_run, runs)
         plan = plan_merge(outlines)
+        plan.diagnostics.extend(diagnostic for each in found for diagnostic in each.unread)
         cuts_of = defaultdict(list)
         for part in plan.parts:
             cuts_of[part.trace_id].append(part)

@@ -6,6 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from rocprof_py.errors import InputError
+from rocprof_py.model.diagnostics import Diagnostic
 from rocprof_py.progress import Progress, no_progress
 from rocprof_py.ranks.outline import Outline, outline_of
 from rocprof_py.ranks.plan import plan_merge
@@ -39,6 +40,13 @@ def _convert_runs(found: Sequence[FoundRun], folder: Path) -> Iterator[Outline]:
         pool.shutdown(kill_workers=True)
 
 
+def _add_diagnostics(path: Path, diagnostics: Sequence[Diagnostic]) -> None:
+    if diagnostics:
+        with open_for_writing(path) as database:
+            for diagnostic in diagnostics:
+                database.insert_row("diagnostic", **asdict(diagnostic))
+
+
 def _merge(outlines: Sequence[Outline], path: Path, progress: Progress) -> None:
     plan = plan_merge(outlines)
 
@@ -48,9 +56,7 @@ def _merge(outlines: Sequence[Outline], path: Path, progress: Progress) -> None:
             yield part
 
     merge_databases(parts(), path)
-    with open_for_writing(path) as database:
-        for diagnostic in plan.diagnostics:
-            database.insert_row("diagnostic", **asdict(diagnostic))
+    _add_diagnostics(path, plan.diagnostics)
 
 
 def _spans_hosts(path: Path) -> bool:
@@ -68,7 +74,8 @@ def ingest(found: Sequence[FoundRun], path: Path, progress: Progress = no_progre
                 progress("reading", len(outlines) / len(found))
         else:
             ingest_run(found[0], path, progress)
-            if found[0].reader is None or not _spans_hosts(path):
-                return
-            outlines.append(outline_of(path.rename(folder / "run.db"), found[0].run.label))
-        _merge(outlines, path, progress)
+            if found[0].reader and _spans_hosts(path):
+                outlines.append(outline_of(path.rename(folder / "run.db"), found[0].run.label))
+        if outlines:
+            _merge(outlines, path, progress)
+    _add_diagnostics(path, [diagnostic for each in found for diagnostic in each.unread])

@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from rocprof_py.dataset.trace import Dataset
 from rocprof_py.model.columns import Mask, rows_by_value, to_arrow, to_numpy
+from rocprof_py.reports.records import usable_times
 from rocprof_py.store.trace import Trace
 
 _COMMON = ["process_id", "gpu", "begin_ns", "end_ns"]
@@ -63,7 +64,7 @@ def _of_dataset(dataset: Dataset) -> Iterator[pa.Table]:
 def gpu_work(trace: Trace) -> Iterator[GpuWork]:
     for ops in _of_dataset(trace) if isinstance(trace, Dataset) else _of_database(trace):
         process_ids, gpus, begin_ns, end_ns = (to_numpy(ops[name]) for name in _COMMON)
-        timed = ((begin_ns > 0) & (end_ns >= begin_ns)).nonzero()[0]
+        timed = usable_times(begin_ns, end_ns).nonzero()[0]
         for process_id, of_process in rows_by_value(process_ids[timed]):
             for _, of_gpu in rows_by_value(gpus[timed[of_process]]):
                 yield GpuWork(process_id, ops.take(to_arrow(timed[of_process[of_gpu]])))

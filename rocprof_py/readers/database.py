@@ -1,14 +1,12 @@
 """Our own databases and data sets as inputs. A data set is known by its manifest."""
 
-import re
 from collections.abc import Sequence
 
 from rocprof_py.dataset.manifest import MANIFEST
 from rocprof_py.readers.base import Run
+from rocprof_py.readers.folders import series_of
 from rocprof_py.readers.source import Source
 from rocprof_py.store.schema import is_our_header, open_database
-
-_RANK_IN_NAME = re.compile(r"\d+")
 
 
 def is_database(source: Source) -> bool:
@@ -22,7 +20,7 @@ def _job(source: Source) -> str | None:
     with source.uncompressed() as path, open_database(path) as database:
         is_whole = not database.scalar("SELECT count(*) FROM meta WHERE key IN ('shard', 'filter')")
         if is_whole and database.scalar("SELECT count(DISTINCT rank) FROM processes") == 1:
-            return "ranks " + _RANK_IN_NAME.sub("#", str(source.path))
+            return "ranks " + series_of(source.path)
         return str(database.scalar("SELECT value FROM meta WHERE key = 'trace_id'"))
 
 

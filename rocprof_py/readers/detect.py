@@ -6,25 +6,30 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rocprof_py import extensions
 from rocprof_py.dataset.manifest import MANIFEST, is_dataset
 from rocprof_py.errors import InputError
+from rocprof_py.files import with_ending
+from rocprof_py.model.diagnostics import Diagnostic
 from rocprof_py.ranks.naming import job_of
+from rocprof_py.readers import folders
 from rocprof_py.readers.base import Reader, Run
 from rocprof_py.readers.database import database_runs, is_database
 from rocprof_py.readers.source import Source
 
 _MAX_LISTED = 12
-_OUTPUT_ENDING = re.compile(r"\.(db|json|pftrace|sysinfo\.txt|(\w*stats\.|memcopy_info\.)?csv)(\.gz)?$")
+_HEADER_BYTES = 100
+_SPACED_HEADER = re.compile(rb'(?i)(start_timestamp|beginns|counter_name)"? +"?(end|stop|counter_value)')
 
 
 @dataclass(frozen=True)
 class FoundRun:
     reader: Reader | None  # None for a database of ours
     run: Run
+    unread: tuple[Diagnostic, ...] = ()  # of files beside it
 
 
 def readers() -> list[Reader]:
@@ -44,20 +49,6 @@ def _passed_over_if_faulty(reader_type: type) -> Iterator[None]:
         warnings.warn(str(error), extensions.ExtensionWarning, stacklevel=1)
 
 
-def _in_natural_order(path: object) -> list[object]:
-    """rank2 comes before rank10."""
-    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", str(path)))]
-
-
-def _files_in(folder: Path) -> Iterator[Path]:
-    for parent, folders, files in os.walk(folder):
-        folders[:] = sorted((name for name in folders if not name.startswith(".")), key=_in_natural_order)
-        paths = (
-            Path(parent, name) for name in sorted(files, key=_in_natural_order) if not name.startswith(".")
-        )
-        yield from (path for path in paths if path.is_file())
-
-
 def _reader_of(source: Source, candidates: list[Reader]) -> Reader | None:
     """A reader that fails is taken off `candidates`."""
     for reader in list(candidates):
@@ -75,39 +66,78 @@ def _claim_file(path: Path, candidates: list[Reader]) -> dict[Path, Reader | Non
         return {path: None}
     if reader := _reader_of(source, candidates):
         return {path: reader}
+    raise InputError(_why_unread(source, candidates))
+
+
+def _why_unread(source: Source, candidates: list[Reader]) -> str:
+    path = source.path
     if not source.text_head.strip():
-        raise InputError(f"{path} is empty, so it has no records; check that the profiled run used the GPU")
+        if path.stat().st_size > len(source.head):
+            return f"{path} is empty once unpacked, or cut before its first record; copy it again"
+        return f"{path} is empty, so it has no records; check that the profiled run used the GPU"
     missing = {name: None for reader in candidates for name in reader.missing_columns(source)}
     if missing:
-        raise InputError(
-            f"{path} has no {' or '.join(missing)} column; use the file as the profiler wrote it"
-        )
+        return f"{path} has no {' or '.join(missing)} column; use the file as the profiler wrote it"
+    if _SPACED_HEADER.search(source.text_head):
+        return f"{path} has spaces as its separator; save it with commas, semicolons or tabs"
     formats = ", ".join(reader.name for reader in candidates)
-    raise InputError(f"{path} is not a trace in a format that rocprof-py reads ({formats})")
+    database = with_ending(folders.base_of(path), ".db")
+    cure = (
+        f"; if it was written with {database}, name that" if database != path and database.is_file() else ""
+    )
+    return f"{path} is not a trace in a format that rocprof-py reads ({formats}){cure}"
 
 
-def _is_output(path: Path, bases: set[Path]) -> bool:
-    return path.with_name(_OUTPUT_ENDING.sub("", path.name) or path.name) in bases
+def _report_unread(path: Path, candidates: list[Reader]) -> Diagnostic:
+    try:
+        source = Source(path)
+        _reader_of(source, candidates)
+        reason = _why_unread(source, candidates)
+    except InputError as refusal:
+        reason = str(refusal)
+    return Diagnostic("unread_file", "warning", 1, f"a file was left out: {reason}", str(path))
 
 
-def _claim_folder(folder: Path, candidates: list[Reader]) -> dict[Path, Reader | None]:
-    """Our earlier outputs in a folder count only if it holds nothing else."""
+def _without_last_merge(databases: list[Path], output: Path | None) -> list[Path]:
+    """Ranks that were merged into their own folder can be merged there again."""
+    others = [path for path in databases if path.resolve() != output]
+    series = set(map(folders.series_of, others))
+    is_merge = len(others) > 1 and not series.issuperset(map(folders.series_of, databases))
+    return others if is_merge else databases
+
+
+def _has_sqlite_header(path: Path) -> bool:
+    return os.access(path, os.R_OK) and Source(path).is_sqlite and len(Source(path).head) >= _HEADER_BYTES
+
+
+def _claim_folder(
+    folder: Path, candidates: list[Reader], output: Path | None
+) -> tuple[dict[Path, Reader | None], list[Diagnostic]]:
+    """Also reports the files that should have been traces. Ours count only where their input is not there."""
     if is_dataset(folder):
-        return {folder / MANIFEST: None}
-    paths, refusals = list(_files_in(folder)), []
+        return {folder / MANIFEST: None}, []
+    paths, refusals = list(folders.files_in(folder)), []
     databases = [path for path in paths if os.access(path, os.R_OK) and is_database(Source(path))]
-    bases = {path.with_suffix("") for path in databases}
+    series = set(map(folders.series_of, databases))
+    damaged = [path for path in paths if folders.series_of(path) in series and not _has_sqlite_header(path)]
+    bases = {path.with_suffix("") for path in (*databases, *damaged)}
+    inputs = [path for path in paths if folders.base_of(path) not in bases]
     claims: dict[Path, Reader | None] = {}
-    for path in paths:
+    for path in inputs:
         try:
-            if not _is_output(path, bases) and (reader := _reader_of(Source(path), candidates)):
+            if reader := _reader_of(Source(path), candidates):
                 claims[path] = reader
         except InputError as refusal:
             refusals.append(refusal)
-    if claims or databases:
-        return claims or dict.fromkeys(databases)
+    ours = folders.of_other_ranks(databases, claims) if claims else _without_last_merge(databases, output)
+    unread = folders.named_as_traces([path for path in inputs if path not in claims], claims)
+    if claims or ours:
+        reports = [_report_unread(path, candidates) for path in unread + (damaged if ours else [])]
+        return claims | dict.fromkeys(ours), reports
     if refusals:
         raise refusals[0]
+    if unread:
+        raise InputError(_why_unread(Source(unread[0]), candidates))
     raise InputError(f"{folder} holds no trace records; check that the profiled run used the GPU")
 
 
@@ -130,23 +160,30 @@ def _require_one_job(folder: Path, paths: set[Path], found: list[FoundRun]) -> N
     inside = [each.run for each in found if any(source.path in paths for source in each.run.sources)]
     jobs = {job_of(run.label) or run.job or id(run): run.label for run in reversed(inside)}
     if len(jobs) > 1:
-        labels = sorted(jobs.values(), key=_in_natural_order)
+        labels = sorted(jobs.values(), key=folders.in_natural_order)
         listed = ", ".join(labels[:_MAX_LISTED]) + (", ..." if len(labels) > _MAX_LISTED else "")
         raise InputError(
             f"{folder} holds {len(jobs)} unrelated runs: {listed}; name one, or add --merge-traces"
         )
 
 
-def find_runs(inputs: Sequence[Path], *, merge: bool = False) -> list[FoundRun]:
-    """Inputs named together are meant together. Unrelated runs in one folder need `merge`."""
+def find_runs(inputs: Sequence[Path], *, merge: bool = False, output: Path | None = None) -> list[FoundRun]:
+    """Inputs named together are meant together. Unrelated runs in one folder need `merge`.
+
+    `output` is the database that they will be written to.
+    """
     candidates = readers()
-    claims_of = {}
+    claims_of, unread = {}, []
     for path in inputs:
         if not path.exists():
             raise InputError(f"{path} does not exist")
         if not path.is_dir() and not path.is_file():
             raise InputError(f"{path} is a pipe or a device, which can be read only once; save it to a file")
-        claims_of[path] = (_claim_folder if path.is_dir() else _claim_file)(path, candidates)
+        if path.is_dir():
+            claims_of[path], reports = _claim_folder(path, candidates, output and output.resolve())
+            unread += reports
+        else:
+            claims_of[path] = _claim_file(path, candidates)
 
     sources_of: dict[Reader | None, list[Source]] = defaultdict(list)
     once_each = {
@@ -165,4 +202,4 @@ def find_runs(inputs: Sequence[Path], *, merge: bool = False) -> list[FoundRun]:
     for path, claims in claims_of.items():
         if path.is_dir() and not merge:
             _require_one_job(path, set(claims), found)
-    return found
+    return [replace(found[0], unread=tuple(unread)), *found[1:]]

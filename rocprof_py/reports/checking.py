@@ -232,4 +232,4 @@ def _missing_ranks(database: Database, traces: list[ProcessTrace]) -> Iterator[R
     if absent:
         missing = size - len([rank for rank in ranks if rank >= 0])
         listed = ", ".join(map(str, absent)) + (", ..." if missing > len(absent) else "")
-        yield Result(RANKS, "failed", missing, f"of {counted(size, 'rank')}, there is no trace of {listed}")
+        yield Result(RANKS, "failed", missing, f"no trace of a rank: {listed} (of {counted(size, 'rank')})")

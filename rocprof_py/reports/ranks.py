@@ -51,7 +51,7 @@ def ranks(trace: Trace) -> Table:
     mean_ns = sum(record["compute_ns"] for record in records) / max(len(records), 1)
     for record in records:
         record["imbalance_pct"] = units.percent(record["compute_ns"] - mean_ns, mean_ns)
-    if len(totals) > 1 and mean_ns:
+    if len({figures["compute_ns"] for _, figures in totals}) > 1:
         busiest, figures = max(totals, key=lambda total: total[1]["compute_ns"])
         excess = units.duration(figures["compute_ns"] - mean_ns)
         notes.append(

@@ -3,12 +3,16 @@
 import re
 from dataclasses import dataclass
 
+import numpy as np
+
 from rocprof_py.model.diagnostics import Diagnostics
-from rocprof_py.readers.rocprof.scan import Reason, Rows
+from rocprof_py.readers.rocprof.scan import RECORD_TABLES, Reason, Scan
 from rocprof_py.text import printable
 
 _EXCERPT_LENGTH = 60
 _CALL_START = re.compile(r"\d+:\d+ (?P<pid>\d{1,18}):\d+ (?P<name>\w*)")
+# A record behind output that lacked its line end, where the scanner could not tell its first digit.
+_GLUED_RECORD = re.compile(rb'\d \d+:\d+ (?:[0-4]:(?:\d+:)?"|h(?:ip|sa)\w+\(|[A-Za-z]\w*:\d+:\d+\s*$)')
 
 
 @dataclass(frozen=True)
@@ -20,6 +24,12 @@ class LostCall:
     name: str
 
 
+def _shared_lines(block: Scan, table: str) -> list[int]:
+    """The lines that gave both a record and something to skip."""
+    lines = block.skipped["line"]
+    return list(lines[np.isin(lines, getattr(block, table)["line"])].tolist()) if len(lines) else []
+
+
 class DamageReport:
     def __init__(self, diagnostics: Diagnostics, source: str, text: bytes, first_line: int) -> None:
         self._diagnostics, self._source = diagnostics, source
@@ -27,16 +37,21 @@ class DamageReport:
         self._lines: list[bytes] = []
         self.lost_calls: list[LostCall] = []
 
-    def add_skipped(self, skipped: Rows, is_capture: bool, open_line: int | None) -> None:
+    def add_skipped(self, block: Scan, is_capture: bool, open_line: int | None) -> None:
         """Captured output is expected to hold the application's lines, banners and a start time."""
-        for line, reason in skipped.tolist():
+        foreign = []
+        read = {line for table in RECORD_TABLES for line in _shared_lines(block, table)}
+        for line, reason in block.skipped.tolist():
             is_cut_time = reason == Reason.BARE_NUMBER and (not is_capture or line == open_line)
             if reason == Reason.DAMAGED or is_cut_time:
                 self.add_damaged(line)
             elif not is_capture:
                 self._add_foreign(line, reason)
-        if is_capture:
-            self._note_other_output(skipped[skipped["reason"] == Reason.FOREIGN])
+            elif reason == Reason.FOREIGN and line not in read and _GLUED_RECORD.search(self._bytes(line)):
+                self.add_damaged(line)
+            elif reason == Reason.FOREIGN:
+                foreign.append(line)
+        self._note_other_output(foreign)
 
     def add_damaged(self, line: int) -> None:
         self._warn("bad_record", f"skipped a cut or damaged record: {self._excerpt(line)}", line)
@@ -51,23 +66,26 @@ class DamageReport:
         else:
             self._warn("not_a_record", f"skipped a line that is not a record: {self._excerpt(line)}", line)
 
-    def _note_other_output(self, foreign: Rows) -> None:
-        if len(foreign):
+    def _note_other_output(self, foreign: list[int]) -> None:
+        if foreign:
             self._diagnostics.add(
                 "other_output",
                 "info",
                 "skipped lines that the application printed between the records",
                 count=len(foreign),
                 source=self._source,
-                line=int(foreign["line"][0]),
+                line=foreign[0],
             )
 
     def _warn(self, code: str, message: str, line: int) -> None:
         self._diagnostics.add(code, "warning", message, source=self._source, line=line)
 
-    def _line(self, line: int) -> str:
+    def _bytes(self, line: int) -> bytes:
         self._lines = self._lines or self._text.split(b"\n")
-        return self._lines[line - self._first_line][: 4 * _EXCERPT_LENGTH].decode(errors="ignore").strip()
+        return self._lines[line - self._first_line]
+
+    def _line(self, line: int) -> str:
+        return self._bytes(line)[: 4 * _EXCERPT_LENGTH].decode(errors="ignore").strip()
 
     def _excerpt(self, line: int) -> str:
         text = self._line(line)

@@ -86,7 +86,7 @@ class TextFiles:
                 kinds |= block.kinds
                 open_line = None if text.endswith(b"\n") else first_line + block.lines - 1
                 damage = DamageReport(diagnostics, name, text, first_line)
-                damage.add_skipped(block.skipped, file.form == Form.CAPTURE or len(kinds) > 1, open_line)
+                damage.add_skipped(block, file.form == Form.CAPTURE or len(kinds) > 1, open_line)
                 for line in self._cut_lines.remove(block, open_line, text[-1:]):
                     damage.add_damaged(line)
                 self._fill_pids(block, file.source)

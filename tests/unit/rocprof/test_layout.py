@@ -136,3 +136,16 @@ def test_records_are_found_after_much_output(tmp_path):
     lines = [*["the application talks"] * 10_000, *FIRST, op_line(9, "k", 1)]
     database = rocprof_py.load(write_files(tmp_path, job=lines) / "job.txt").database
     assert (database.scalar("SELECT count(*) FROM api"), faults(database)) == (3, [])
+
+
+def test_a_record_lost_behind_the_output_of_the_app_is_a_fault(tmp_path):
+    lines = [
+        FIRST[0],
+        op_line(5, "k", 1),
+        f'step 1{START} 7:7 0:0:"mark"',
+        f"done.{FIRST[1]}",
+        "at 10:30 11:45 x",
+    ]
+    database = load_files(tmp_path, stdout=lines)
+    assert database.rows("SELECT line FROM diagnostics WHERE code = 'bad_record'") == [(3,)]
+    assert database.scalar("SELECT count(*) FROM api") == 2
