@@ -58,7 +58,7 @@ def run(arguments: argparse.Namespace) -> int:
         for recording in recordings
     ]
     print_table(tables.tuning_table(tunings, arguments.virtual_gpu), arguments.style)
-    return 0 if all(tuning.best for tuning in tunings) else CheckFailed.exit_status
+    return CheckFailed.exit_status if any(tuning.failed for tuning in tunings) else 0
 
 
 def _report(trial: "Trial") -> None:

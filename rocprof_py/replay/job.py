@@ -9,7 +9,7 @@ from typing import Any
 
 import orjson
 
-from rocprof_py.replay.options import ReplayOptions, as_triple
+from rocprof_py.replay.options import ReplayOptions
 from rocprof_py.replay.recording import Recording
 from rocprof_py.replay.tolerance import Tolerance
 
@@ -55,8 +55,6 @@ def plain_options(options: ReplayOptions) -> dict[str, Any]:
     """As JSON can hold them."""
     uniform = dataclasses.replace(
         options,
-        grid=None if options.grid is None else as_triple(options.grid),
-        block=None if options.block is None else as_triple(options.block),
         code_object=options.code_object and os.path.abspath(options.code_object),
         tolerances=options.parsed_tolerances,
     )

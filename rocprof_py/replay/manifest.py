@@ -35,6 +35,8 @@ def write_manifest(folder: Path, stem: str, content: dict[str, Any]) -> Path:
 
 def read_manifest(path: Path) -> dict[str, Any]:
     require_inside(path, path.parent.parent)
+    if not path.exists():
+        raise damaged(path, "is missing")
     content = read_versioned(path, FORMAT, VERSION)
     if content is None:
         raise damaged(path, "is cut, or is not a recording")

@@ -1,8 +1,9 @@
 """How to replay a recording."""
 
 import math
+import numbers
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -48,6 +49,9 @@ class ReplayOptions:
         for name in ("tolerances", "not_pointers", "pointers", "counters"):
             if isinstance(alone := getattr(self, name), str | Tolerance):
                 object.__setattr__(self, name, [alone])
+        for name in ("grid", "block"):
+            if (shape := getattr(self, name)) is not None:
+                object.__setattr__(self, name, as_triple(shape))
         if self.repeat < 1 or not 0 < self.timeout_s <= LONGEST_WAIT_S:
             raise UsageError(
                 f"--repeat must be 1 or more, and --timeout above 0 and at most {LONGEST_WAIT_S}"
@@ -92,7 +96,9 @@ def require_replayable(recordings: Sequence[Recording], options: ReplayOptions) 
 
 
 def as_triple(shape: Shape) -> Triple:
-    sizes = list(shape) if isinstance(shape, Sequence) else [shape]
+    sizes = list(shape) if isinstance(shape, Iterable) else [shape]
+    if not all(isinstance(size, numbers.Integral) for size in sizes):
+        raise UsageError(f"{shape!r} is no launch shape; give whole numbers, such as 256 or (16, 16)")
     if not 1 <= len(sizes) <= 3 or not all(1 <= size <= _LARGEST_DIMENSION for size in sizes):
         raise UsageError(f"{shape_text(sizes)} is no launch shape; give up to three sizes from 1 to 2^32-1")
     x, y, z = (*map(int, sizes), 1, 1)[:3]

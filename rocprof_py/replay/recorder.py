@@ -13,6 +13,7 @@ from pathlib import Path
 from rocprof_py.capture.launch import require_program, run_pass
 from rocprof_py.capture.machine import why_no_gpu
 from rocprof_py.capture.options import CaptureOptions
+from rocprof_py.compat.names import base_name
 from rocprof_py.errors import RocprofError, UsageError
 from rocprof_py.files import require_writable
 from rocprof_py.model.names import demangle
@@ -45,7 +46,7 @@ class RecordedRun:
 
 
 def record(
-    command: Sequence["str | os.PathLike[str]"],
+    command: "str | os.PathLike[str] | Sequence[str | os.PathLike[str]]",
     folder: "str | os.PathLike[str]",
     kernel: str,
     *,
@@ -67,7 +68,7 @@ def record(
     if not 0 < patience_s <= LONGEST_WAIT_S:
         raise UsageError(f"--patience must be above 0 and at most {LONGEST_WAIT_S} seconds")
     pattern = kernel_pattern(kernel)
-    words = [os.fspath(word) for word in command]
+    words = [os.fspath(word) for word in ([command] if isinstance(command, str | os.PathLike) else command)]
     require_program(words)
     require_writable(Path(folder) / FILE_NAME)
     listener = _Listener(
@@ -91,7 +92,7 @@ def record(
 def why_nothing(run: RecordedRun, virtual_gpu: bool) -> str:
     """The likely cause of a run with neither recordings nor failures."""
     if run.seen_kernels:
-        names = sorted(demangle(symbol).partition("(")[0] for symbol in run.seen_kernels)
+        names = sorted({base_name(demangle(symbol)) for symbol in run.seen_kernels})
         listed = ", ".join(names[:_NAMES_SHOWN]) + ", ..." * (len(names) > _NAMES_SHOWN)
         return f"no launch was chosen; check --kernel and --skip against the app's kernels: {listed}"
     return (None if virtual_gpu else why_no_gpu()) or "the app launched no kernel, or only cooperative ones"

@@ -16,6 +16,10 @@ from rocprof_py.replay.pointers import POINTER_BYTES
 
 Triple = tuple[int, int, int]
 
+#: A search's trials, in the recording's own subfolder.
+STATE_FILE = "tuning.json"
+_SIGNATURE = re.compile(r".*[\w>]\(.*\)")
+
 
 @dataclass(frozen=True)
 class ArgumentPointer:
@@ -139,7 +143,7 @@ def open_recordings(path: "str | os.PathLike[str]", kernel: str | None = None) -
     """
     path = Path(path)
     path = path.parent if path.name == FILE_NAME else path
-    if (path / FILE_NAME).exists():
+    if os.path.lexists(path / FILE_NAME):
         folders = [path]
     else:
         folders = [folder for folder in sorted(path.glob("*")) if _is_recording_folder(folder)]
@@ -156,22 +160,37 @@ def open_recordings(path: "str | os.PathLike[str]", kernel: str | None = None) -
     return sorted(recordings, key=lambda each: (each.rank or 0, each.host, each.pid, each.dispatch_index))
 
 
+def as_recording(source: "Recording | str | os.PathLike[str]") -> Recording:
+    if isinstance(source, Recording):
+        return source
+    first, *others = open_recordings(source)
+    if others:
+        raise UsageError(f"{source} holds several recordings; name one of them, such as {first.path}")
+    return first
+
+
 def kernel_pattern(expression: str) -> re.Pattern[str]:
     try:
         return re.compile(expression)
-    except re.error as error:
+    except (re.error, RecursionError, OverflowError) as error:
+        if _SIGNATURE.fullmatch(expression):  # such as walk(Node**)
+            return re.compile(re.escape(expression))
         raise UsageError(f"{expression!r} is not a regular expression: {error}; escape it with \\") from error
 
 
 def matches(pattern: re.Pattern[str], symbol: str) -> bool:
-    return bool(pattern.search(demangle(symbol)) or pattern.fullmatch(symbol))
+    """A C++ name pasted from a report stands for itself: as a regular expression it would miss."""
+    name = demangle(symbol)
+    return bool(pattern.search(name) or pattern.pattern in name or pattern.fullmatch(symbol))
 
 
 def _is_recording_folder(folder: Path) -> bool:
-    """An empty one is a recording that lost its manifest, which must not pass in silence."""
+    """One that lost its manifest counts too, so that it does not pass in silence."""
     if not folder.is_dir() or folder.name.startswith("."):
         return False
-    return (folder / FILE_NAME).exists() or (folder.match("*-[0-9]*") and not any(folder.iterdir()))
+    if os.path.lexists(folder / FILE_NAME):
+        return True
+    return folder.match("*-[0-9]*") and all(path.name == STATE_FILE for path in folder.iterdir())
 
 
 def _hex(digits: str | None) -> int | None:

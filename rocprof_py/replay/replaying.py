@@ -14,20 +14,20 @@ from rocprof_py.errors import InputError, UsageError
 from rocprof_py.replay.counting import collect_counters, plan_counters
 from rocprof_py.replay.job import Job
 from rocprof_py.replay.options import LaunchPlan, ReplayOptions
-from rocprof_py.replay.recording import Recording
+from rocprof_py.replay.recording import Recording, as_recording
 from rocprof_py.replay.results import Mismatch, Outcome, Replay
 
 # These are the caller's to mend. Any other error of the child's is the launch's failure.
 _RAISED_AGAIN = {error.__name__: error for error in (InputError, UsageError)}
 
 
-def replay(recording: Recording, **settings: Any) -> Replay:
+def replay(recording: "Recording | str | os.PathLike[str]", **settings: Any) -> Replay:
     """Restores the memory, launches, times and verifies. The keywords are those of ReplayOptions.
 
     A damaged recording or a launch that cannot be made raises an error. A mismatch, a crash or a hang is
     the result's outcome.
     """
-    options = ReplayOptions(**settings)
+    recording, options = as_recording(recording), ReplayOptions(**settings)
     recording.check()
     plan = LaunchPlan(recording, options)
     counter_plan = plan_counters(recording, options) if options.counters else None

@@ -60,6 +60,8 @@ class Tolerance:
     norm: str = "max"
 
     def __post_init__(self) -> None:
+        if not isinstance(self.type, str):  # as for a blob's arrays, such as np.float32
+            object.__setattr__(self, "type", np.dtype(self.type).name)
         if self.type not in ELEMENT_TYPES:
             raise UsageError(f"a tolerance has the type {self.type!r}; use one of {', '.join(ELEMENT_TYPES)}")
         if self.norm not in NORMS:

@@ -5,7 +5,7 @@ import itertools
 import json
 import math
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,11 +16,10 @@ from rocprof_py.replay.job import plain_options
 from rocprof_py.replay.manifest import read_versioned, schema_problem
 from rocprof_py.replay.objects import checksum
 from rocprof_py.replay.options import LaunchPlan, ReplayOptions, Shape, as_triple
-from rocprof_py.replay.recording import Recording, Triple
+from rocprof_py.replay.recording import STATE_FILE, Recording, Triple, as_recording
 from rocprof_py.replay.replaying import replay
 from rocprof_py.replay.results import Outcome
 
-STATE_FILE = "tuning.json"
 STATE_FORMAT = "rocprof-py tuning"
 STATE_VERSION = 1
 
@@ -55,11 +54,18 @@ class Tuning:
     def best(self) -> Trial | None:
         return next(iter(self.verified), None)
 
+    @property
+    def failed(self) -> bool:
+        """As in a replay, having nothing to verify is no failure."""
+        return not any(
+            trial.outcome in (Outcome.VERIFIED, Outcome.NOTHING_TO_VERIFY) for trial in self.trials
+        )
+
 
 def tune(
-    recording: Recording,
-    blocks: Sequence[Shape] = (),
-    code_objects: Sequence["str | os.PathLike[str]"] = (),
+    recording: "Recording | str | os.PathLike[str]",
+    blocks: int | Iterable[Shape] = (),
+    code_objects: "str | os.PathLike[str] | Iterable[str | os.PathLike[str]]" = (),
     *,
     state: "str | os.PathLike[str] | None" = None,
     restart: bool = False,
@@ -70,7 +76,9 @@ def tune(
 
     Every trial is saved in `state`, by default beside the recording, and is not run again unless `restart`.
     """
-    options = ReplayOptions(**settings)
+    recording, options = as_recording(recording), ReplayOptions(**settings)
+    blocks = list(blocks) if isinstance(blocks, Iterable) else [blocks]
+    code_objects = [code_objects] if isinstance(code_objects, str | os.PathLike) else code_objects
     recording.check()
     builds = _checked_builds(recording, options, code_objects)
     shapes = dict.fromkeys([recording.block, *map(as_triple, blocks or default_blocks(recording))])
@@ -97,7 +105,7 @@ def default_blocks(recording: Recording) -> list[Triple]:
 
 
 def _checked_builds(
-    recording: Recording, options: ReplayOptions, code_objects: Sequence["str | os.PathLike[str]"]
+    recording: Recording, options: ReplayOptions, code_objects: Iterable["str | os.PathLike[str]"]
 ) -> dict[str | None, str]:
     """The checksum of each. A wrong file or option is an error now, not a row of failed trials."""
     builds = {}

@@ -97,7 +97,7 @@ def _compare_norms(blob: int, windows: Windows, region: Tolerance) -> Mismatch |
     allowed = region.absolute + region.relative * _norm(np.array(recorded_norms), region.norm)
     if error <= allowed and error < math.inf:
         return None
-    return Mismatch(blob, *worst, f"the {region.norm} norm of the error is {error:.3g}, above {allowed:.3g}")
+    return Mismatch(blob, *worst, f"the {region.norm} norm of the error is {error:.6g}, above {allowed:.6g}")
 
 
 def _errors(recorded: NDArray[Any], replayed: NDArray[Any], region: Tolerance) -> NDArray[np.float64]:

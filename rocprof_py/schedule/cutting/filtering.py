@@ -3,7 +3,7 @@
 import os
 import re
 import uuid
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
@@ -49,8 +49,8 @@ def filter_trace(
     end: str | int | None = None,
     range_name: str | None = None,
     kernel: str | None = None,
-    gpus: Collection[int] = (),
-    ranks: Collection[int] = (),
+    gpus: int | Iterable[int] = (),
+    ranks: int | Iterable[int] = (),
     shard_by: str | None = None,
     shards: int | None = None,
     formats: str | Iterable[str] = "db",
@@ -65,7 +65,7 @@ def filter_trace(
     if shard_by is None:
         output, formats = with_format_of_name(output, formats)
     formats, source = check_formats(formats), as_trace(trace)
-    criteria = Criteria(begin, end, range_name, kernel, gpus, ranks)
+    criteria = Criteria(begin, end, range_name, kernel, _as_list(gpus), _as_list(ranks))
     conditions = Conditions(source.database, criteria)
     base = output_base(output) if shard_by is None else Path(output) / shard_by
     with staging_folder(base) as scratch:
@@ -86,6 +86,10 @@ def filter_trace(
             written = _replace_shards(source, base, staged)
     parts = [Part(paths, _in_words(metas[i]), plan.op_counts[i]) for i, paths in enumerate(written)]
     return Filtered(parts, plan.assignment.notes)
+
+
+def _as_list(numbers: int | Iterable[int]) -> list[int]:
+    return list(numbers) if isinstance(numbers, Iterable) else [numbers]
 
 
 def _check_sharding(shard_by: str | None, shards: int | None) -> None:

@@ -64,6 +64,17 @@ def test_a_damaged_file_is_named(refusal, manifest, damage, part, command):
     assert str(path) in refusal(command=command)
 
 
+def test_a_tuned_recording_that_lost_its_manifest(refusal, manifest):
+    manifest.rename(manifest.with_name("tuning.json"))
+    assert f"{manifest} is missing" in refusal()
+
+
+def test_a_manifest_that_is_a_dangling_link(refusal, manifest):
+    manifest.unlink()
+    manifest.symlink_to("gone")
+    assert f"{manifest} is missing" in refusal()
+
+
 def test_an_edited_manifest(refusal, manifest):
     manifest.write_text(manifest.read_text().replace('"size": 768', '"size": 769'))
     assert "it was altered" in refusal()

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from rocprof_py.errors import InputError
+from rocprof_py.errors import InputError, UsageError
 from rocprof_py.replay import Outcome, tune
 from rocprof_py.replay.tuning import default_blocks
 from tests.support.rocm import CONDA
@@ -78,7 +78,7 @@ def test_an_unusable_state_is_left_alone(recorded, tmp_path, state, cause):
 
 def test_without_a_result_to_verify_no_candidate_is_kept(recorded, cli):
     done = cli("tune", recorded["idle"].path, "--virtual-gpu", "--blocks", 1)
-    assert done.status == 1
+    assert done.status == 0
     assert "no candidate is verified" in done.out
 
 
@@ -87,3 +87,15 @@ def test_default_blocks_keep_the_recorded_dimensions(recorded):
     assert default_blocks(recording) == [(threads, 1, 1) for threads in (64, 128, 256, 512, 1024)]
     recording.block = (16, 16, 1)
     assert {(8, 8, 1), (32, 8, 1), (32, 32, 1)} <= set(default_blocks(recording))
+
+
+def test_a_search_in_which_every_candidate_fails(recorded, cli):
+    assert cli("tune", recorded["invert"].path, "--virtual-gpu", "--blocks", 1).status == 1
+
+
+def test_a_path_and_single_values_stand_for_a_recording_and_lists(recorded, saxpy_build):
+    build = saxpy_build("kFaster")
+    trials = tune(recorded["saxpy"].path, 256, build, virtual_gpu=True, repeat=1).verified
+    assert {trial.code_object for trial in trials} == {None, str(build)}
+    with pytest.raises(UsageError, match="several recordings"):
+        tune(recorded.folder)

@@ -4,6 +4,7 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings, strategies
 
@@ -269,3 +270,9 @@ def test_bad_requests_get_one_line_and_no_file(cli, job, words, complaint):
 def test_the_input_is_never_replaced(cli, job, words):
     outcome = cli(*words.split(), job, "-o", job)
     assert outcome.status == 2 and "replace" in outcome.err
+
+
+@pytest.mark.parametrize(("ranks", "kept"), [(0, [0]), (np.int64(1), [1]), (np.array([0, 1]), [0, 1])])
+def test_ranks_may_be_one_number_or_an_array(job, tmp_path, ranks, kept):
+    (part,) = rocprof_py.filter_trace(job, tmp_path / "cut", ranks=ranks).parts
+    assert rows(part.paths[0], "SELECT DISTINCT rank FROM kernels ORDER BY 1") == [(rank,) for rank in kept]
