@@ -1,6 +1,6 @@
 """Reads JSON of any size in bounded memory: the outline in Python, the long arrays of records as columns."""
 
-from rocprof_py.readers.jsonstream.cursor import CutJson, JsonCursor, MalformedJson
+from rocprof_py.readers.jsonstream.cursor import CutJson, JsonCursor, MalformedJson, open_json
 from rocprof_py.readers.jsonstream.damage import report_early_end
 from rocprof_py.readers.jsonstream.scanner import Field, Kind, Scanner
 
@@ -11,5 +11,6 @@ __all__ = [
     "Kind",
     "MalformedJson",
     "Scanner",
+    "open_json",
     "report_early_end",
 ]

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from typing import IO, Any
+from contextlib import closing, contextmanager
+from functools import partial
+from typing import Any
 
 import numpy as np
 import orjson
@@ -10,7 +12,10 @@ import pyarrow as pa
 
 from rocprof_py.errors import InputError
 from rocprof_py.limits import MAX_LINE_BYTES, MAX_NESTING
+from rocprof_py.model.sink import Sink
+from rocprof_py.pipelining import produced_ahead
 from rocprof_py.readers.jsonstream.scanner import Field, Scan, Scanner, Stop
+from rocprof_py.readers.source import Source
 
 BLOCK_BYTES = 8 << 20
 BATCH_ROWS = 65_536
@@ -28,8 +33,8 @@ class MalformedJson(Exception):
 
 
 class JsonCursor:
-    def __init__(self, stream: IO[bytes], name: str) -> None:
-        self._stream = stream
+    def __init__(self, blocks: Iterator[bytes], name: str) -> None:
+        self._blocks = blocks
         self._name = name
         self._text = b""
         self._at = 0
@@ -150,7 +155,7 @@ class JsonCursor:
                 f"{self._name}:{self.line()}: one JSON record is over {MAX_LINE_BYTES >> 20} MiB; "
                 "the file is damaged or not a trace"
             )
-        block = self._stream.read(BLOCK_BYTES)
+        block = next(self._blocks, b"")
         if not block:
             raise CutJson
         self._lines_before += int(
@@ -158,3 +163,12 @@ class JsonCursor:
         )
         self._text = self._text[self._at :] + block
         self._at = 0
+
+
+@contextmanager
+def open_json(source: Source, sink: Sink | None = None) -> Iterator[JsonCursor]:
+    """Another thread reads and unpacks the file ahead of the cursor."""
+    with source.open_text(sink) as stream:
+        blocks = produced_ahead(iter(partial(stream.read, BLOCK_BYTES), b""))
+        with closing(blocks):
+            yield JsonCursor(blocks, str(source))

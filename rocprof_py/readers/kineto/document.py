@@ -1,6 +1,5 @@
 """Walks a Kineto file: its events in batches, and what stands around them."""
 
-import io
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -46,7 +45,7 @@ class Document:
         for key in _KEPT_KEYS:
             if found := re.search(rf'"{key}"\s*:'.encode(), after_events):
                 with suppress(CutJson, MalformedJson):
-                    value = JsonCursor(io.BytesIO(after_events[found.end() :]), str(source)).value()
+                    value = JsonCursor(iter([after_events[found.end() :]]), str(source)).value()
                     self.outline.setdefault(key, value)
 
     def _scans(self, scanner: Scanner) -> Iterator[None]:

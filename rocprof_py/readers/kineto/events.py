@@ -5,6 +5,7 @@ Calls and GPU work are linked by `correlation`. The file's own arrows are ignore
 
 from collections import Counter
 from collections.abc import Mapping
+from contextlib import closing
 from typing import Any
 
 import pyarrow as pa
@@ -17,8 +18,8 @@ from rocprof_py.pipelining import produced_ahead
 from rocprof_py.readers.argument_text import argument_text
 from rocprof_py.readers.jsonstream import (
     CutJson,
-    JsonCursor,
     MalformedJson,
+    open_json,
     report_early_end,
 )
 from rocprof_py.readers.kineto.batches import BLOCK, GRID, Batches, is_instant
@@ -31,14 +32,14 @@ from rocprof_py.readers.source import Source
 
 
 def read_events(source: Source, sink: Sink) -> None:
-    with source.open_text(sink) as stream:
-        cursor = JsonCursor(stream, str(source))
+    with open_json(source, sink) as cursor:
         batches = Batches(source, cursor, sink.diagnostics)
         delivery = _Delivery(source, batches.outline, sink)
         try:
-            for batch in produced_ahead(iter(batches)):
-                for group, events in batch.items():
-                    delivery.add(group, events)
+            with closing(produced_ahead(iter(batches))) as ahead:
+                for batch in ahead:
+                    for group, events in batch.items():
+                        delivery.add(group, events)
         except (CutJson, MalformedJson) as fault:
             report_early_end(fault, source, cursor.line(), delivery.count, sink)
         delivery.finish()

@@ -6,7 +6,7 @@ from contextlib import suppress
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rocprof_py.readers.jsonstream import CutJson, Field, JsonCursor, Kind, MalformedJson, Scanner
+from rocprof_py.readers.jsonstream import CutJson, Field, Kind, MalformedJson, Scanner, open_json
 from rocprof_py.readers.kineto.categories import HOST_GROUPS, Group
 from rocprof_py.readers.kineto.document import Document
 from rocprof_py.readers.source import Source
@@ -48,7 +48,7 @@ class HostPids:
     def _count_all(self) -> None:
         self._has_seen_all = True
         scanner = Scanner({**OWNER_FIELDS, "category": Field("cat", Kind.TEXT)})
-        with self._source.open_text() as stream, suppress(CutJson, MalformedJson):
-            for batch in Document(JsonCursor(stream, str(self._source))).events(scanner):
+        with open_json(self._source) as cursor, suppress(CutJson, MalformedJson):
+            for batch in Document(cursor).events(scanner):
                 for group in batch.keys() & HOST_GROUPS:
                     self.count(scanner.table(OWNER_FIELDS, batch[group]), group)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from rocprof_py.model.sink import Sink
 from rocprof_py.readers.base import Reader, Run
 from rocprof_py.readers.jobs import Span, with_jobs
-from rocprof_py.readers.jsonstream import CutJson, JsonCursor, MalformedJson, report_early_end
+from rocprof_py.readers.jsonstream import CutJson, JsonCursor, MalformedJson, open_json, report_early_end
 from rocprof_py.readers.rocprofv3.json_records import RecordReader
 from rocprof_py.readers.rocprofv3.json_tables import ProcessTables
 from rocprof_py.readers.rocprofv3.passes import Passes, runs_of_results
@@ -68,8 +68,7 @@ class _FileReader:
             report_early_end(fault[0], self._source, fault[1], delivered, self._sink)
 
     def _walk(self, is_first: bool) -> tuple[Exception, int] | None:
-        with self._source.open_text(self._sink if is_first else None) as stream:
-            cursor = JsonCursor(stream, str(self._source))
+        with open_json(self._source, self._sink if is_first else None) as cursor:
             try:
                 for key in cursor.members():
                     if key != _ROOT:

@@ -1,6 +1,5 @@
 """The streaming JSON reader, held against the standard library's."""
 
-import io
 import json
 from contextlib import suppress
 
@@ -9,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rocprof_py.errors import InputError
-from rocprof_py.readers.jsonstream import CutJson, Field, JsonCursor, Kind, MalformedJson, cursor
+from rocprof_py.readers.jsonstream import CutJson, Field, JsonCursor, Kind, MalformedJson
 
 FIELDS = {
     "n": Field("a.n"),
@@ -34,17 +33,18 @@ RECORDS = st.fixed_dictionaries(
 )
 
 
-def rows_of(content, fields=FIELDS):
-    for batch in JsonCursor(io.BytesIO(content), "file").records(fields):
+def rows_of(content, fields=FIELDS, block_bytes=1000):
+    blocks = (content[start : start + block_bytes] for start in range(0, len(content), block_bytes))
+    for batch in JsonCursor(blocks, "file").records(fields):
         yield from batch.to_pylist()
 
 
 @settings(max_examples=60)
 @given(st.lists(RECORDS, max_size=4), st.sampled_from([None, 1]), st.booleans(), st.integers(1, 99))
 def test_fields_are_those_that_json_loads_finds(records, indent, escaped, block_bytes):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(cursor, "BLOCK_BYTES", block_bytes)
-        rows = list(rows_of(json.dumps(records, indent=indent, ensure_ascii=escaped).encode()))
+    rows = list(
+        rows_of(json.dumps(records, indent=indent, ensure_ascii=escaped).encode(), FIELDS, block_bytes)
+    )
     assert [(row["n"], row["s"], row["all"], json.loads(row["raw"])) for row in rows] == [
         (record.get("a", {}).get("n"), record.get("s"), record.get("list", []), record["raw"])
         for record in records
