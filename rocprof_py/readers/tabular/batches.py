@@ -16,7 +16,7 @@ from rocprof_py.pipelining import produced_ahead
 from rocprof_py.readers.source import Source
 from rocprof_py.readers.tabular.blocks import Block, BlockReader
 from rocprof_py.readers.tabular.columns import Column, Kind, NumberParser, clean_text
-from rocprof_py.readers.tabular.header import Header
+from rocprof_py.readers.tabular.header import Header, first_lines
 
 _CUT = "the file is cut in the middle of this line; the rows before it were read"
 
@@ -28,6 +28,8 @@ def read_batches(
 
     A file that lacks a `required` column is refused.
     """
+    if first_lines(source.text_head)[header.line - 1].lstrip().startswith(b"'"):
+        raise InputError(f"{source} has its cells in single quotes; save it with double quotes")
     for name in required:
         if not any(map(header.has, columns[name].keys)):
             missing = columns[name].keys[0].title()

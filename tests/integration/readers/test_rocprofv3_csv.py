@@ -113,6 +113,7 @@ def test_folders_named_by_rank_are_one_job(tmp_path):
         (["Sample_Timestamp,Exec_Mask,Dispatch_Id,Instruction", "1,1,1,s_nop"], "PC sampling"),
         ([AGENTS], "only lists rocprofv3's agents"),
         ([CALLS.replace("Function,", ""), "HIP_RUNTIME_API,1,1,1,1,2"], "no Function column"),
+        (["'" + CALLS.replace(",", "','") + "'"], "single quotes"),
         ([CALLS], "no usable record"),
         (["Kind,Agent_Id,Queue_Id,Kernel_Name,Start_Timestamp", "K,1,1,k,5"], "no End_Timestamp column"),
     ],
