@@ -3,7 +3,8 @@
 import ctypes
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar, cast
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -54,16 +55,30 @@ class Range:
             with self:
                 return function(*arguments, **keywords)
 
-        # Coroutines take turns on a thread, so their ranges do not nest.
         @functools.wraps(function)
-        async def in_started_range(*arguments: Any, **keywords: Any) -> Any:
-            range_id = _roctx("roctxRangeStartA")(self._name)
-            try:
+        async def coroutine(*arguments: Any, **keywords: Any) -> Any:
+            with self._started():
                 return await function(*arguments, **keywords)
-            finally:
-                _roctx("roctxRangeStop")(range_id)
 
-        return cast("_Function", in_started_range if inspect.iscoroutinefunction(function) else in_range)
+        @functools.wraps(function)
+        def generator(*arguments: Any, **keywords: Any) -> Any:
+            with self._started():
+                return (yield from function(*arguments, **keywords))
+
+        if inspect.isasyncgenfunction(function):
+            raise TypeError("an asynchronous generator cannot be decorated; put `with` ranges inside it")
+        if inspect.iscoroutinefunction(function):
+            return cast("_Function", coroutine)
+        return cast("_Function", generator if inspect.isgeneratorfunction(function) else in_range)
+
+    @contextmanager
+    def _started(self) -> Iterator[None]:
+        """Coroutines and generators take turns on a thread, so their ranges do not nest."""
+        range_id = _roctx("roctxRangeStartA")(self._name)
+        try:
+            yield
+        finally:
+            _roctx("roctxRangeStop")(range_id)
 
 
 def range(name: str) -> Range:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from rocprof_py.capture.environment import tracing_environment
 from rocprof_py.capture.options import CaptureOptions
-from rocprof_py.capture.signals import signals_passed_on
+from rocprof_py.capture.signals import exit_statuses_kept, signals_passed_on
 from rocprof_py.errors import UsageError
 from rocprof_py.readers.spool.manifest import spool_paths
 
@@ -95,9 +95,10 @@ def run_program(
         else:
             early_signals.append(number)
 
-    with signals_passed_on(send):
+    with exit_statuses_kept() as prepare, signals_passed_on(send):
         try:
-            started.append(app := subprocess.Popen(command, env=environment, close_fds=False))
+            app = subprocess.Popen(command, env=environment, close_fds=False, preexec_fn=prepare)
+            started.append(app)
         except OSError as error:
             raise UsageError(
                 f"cannot start {command[0]}: {error.strerror}; check its #! line or its architecture"

@@ -1,5 +1,6 @@
 """While the app runs, signals are the app's: we outlive them, and pass on those that reached only us."""
 
+import functools
 import os
 import re
 import signal
@@ -67,3 +68,18 @@ def signals_passed_on(send: Callable[[int], None]) -> Iterator[None]:
         for number, handler in previous.items():
             signal.signal(number, handler)
         witnesses.pop().dismiss()
+
+
+@contextmanager
+def exit_statuses_kept() -> Iterator[Callable[[], object] | None]:
+    """The kernel discards them while SIGCHLD is ignored. Gives what a child must run to ignore it again."""
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    if not in_main_thread or signal.getsignal(signal.SIGCHLD) != signal.SIG_IGN:
+        yield None
+        return
+    ignore = functools.partial(signal.signal, signal.SIGCHLD, signal.SIG_IGN)
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    try:
+        yield ignore
+    finally:
+        ignore()

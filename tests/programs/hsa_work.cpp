@@ -68,8 +68,11 @@ void run_kernels(hsa_agent_t gpu) {
 }  // namespace
 
 int main(int count, char** words) {
-  // As a library does that only looks for GPUs.
+  // A runtime that is started twice gives out the same handles for other things.
   CHECK(hsa_init());
+  CHECK(hsa_iterate_agents(add_agent, nullptr));
+  CHECK(hsa_amd_memory_pool_free(allocate_on(gpus[1], 3 << 20)));
+  gpus.clear();
   CHECK(hsa_shut_down());
   CHECK(hsa_init());
   CHECK(hsa_iterate_agents(add_agent, nullptr));

@@ -27,7 +27,7 @@ hsa::Function<hsa::Status(hsa::Agent, hsa::Status (*)(hsa::MemoryPool, void*), v
     "hsa_amd_agent_iterate_memory_pools"};
 
 hsa::Status add_pool(hsa::MemoryPool pool, void* gpu_index) {
-  spool::write({spool::kMemoryPool, 0, pool.handle}, {*static_cast<uint64_t*>(gpu_index)});
+  spool::write({spool::kMemoryPool, 0, pool.handle, spool::now_ns()}, {*static_cast<uint64_t*>(gpu_index)});
   return hsa::kSuccess;
 }
 

@@ -1,7 +1,6 @@
 """HIP and HSA calls, and the memory that HSA calls allocate."""
 
 from collections import Counter
-from collections.abc import Mapping
 
 import numpy as np
 import pyarrow as pa
@@ -36,9 +35,10 @@ class CallReader:
         self._signatures = {
             int(batch.code[row]): Signature.parse(batch.text(row)) for batch, row in file.each(Kind.FUNCTION)
         }
-        self._gpu_of_pool: Mapping[int, int] = {
-            int(batch.id[row]): int(batch.word(0)[row]) for batch, row in file.each(Kind.MEMORY_POOL)
-        }
+        self._pools = sorted(
+            (int(batch.begin_ns[row]), int(batch.id[row]), int(batch.word(0)[row]))
+            for batch, row in file.each(Kind.MEMORY_POOL)
+        )
         self.count_by_domain: Counter[str] = Counter()
         self.count_by_role: Counter[Role] = Counter()
         self.copy_ids: list[Integers] = []  # of successful copies and memsets, if the process ended abruptly
@@ -103,10 +103,11 @@ class CallReader:
             "address": signature.argument("ptr", calls),
         }
         if signature.name in _ALLOCATIONS:
-            pools, pool_of_row = np.unique(
-                signature.argument(_ALLOCATIONS[signature.name], calls), return_inverse=True
-            )
-            gpus = np.array([self._gpu_of_pool.get(pool, UNKNOWN) for pool in pools.tolist()])[pool_of_row]
+            pools = signature.argument(_ALLOCATIONS[signature.name], calls)
+            gpus = np.full(len(calls), UNKNOWN)
+            # A runtime that is started again reuses the handles.
+            for since_ns, pool, gpu in self._pools:
+                gpus[(pools == pool) & (calls.begin_ns >= since_ns)] = gpu
             events["bytes"] = signature.argument("size", calls)
             events["gpu"] = gpus
             events["kind"] = labels(["device", "pinned"], gpus == UNKNOWN)

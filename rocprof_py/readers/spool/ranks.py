@@ -10,6 +10,7 @@ RANK_VARIABLES = {
     "PMI_RANK": "PMI_SIZE",
     "SLURM_PROCID": "SLURM_NTASKS",
 }
+_MPI_VARIABLES = ("OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK")
 
 
 def _number(text: str) -> int | None:
@@ -25,9 +26,16 @@ def _is_batch_script(variables: Mapping[str, str]) -> bool:
     )
 
 
+def _is_inherited(name: str, variables: Mapping[str, str]) -> bool:
+    """A pod's RANK reaches every process that mpirun starts in it. torchrun's comes with LOCAL_RANK."""
+    if name == "RANK":
+        return "LOCAL_RANK" not in variables and any(other in variables for other in _MPI_VARIABLES)
+    return name == "SLURM_PROCID" and _is_batch_script(variables)
+
+
 def rank_and_size(variables: Mapping[str, str]) -> tuple[int | None, int | None]:
     for rank_name, size_name in RANK_VARIABLES.items():
         rank = _number(variables.get(rank_name, ""))
-        if rank is not None and not (rank_name == "SLURM_PROCID" and _is_batch_script(variables)):
+        if rank is not None and not _is_inherited(rank_name, variables):
             return rank, _number(variables.get(size_name, ""))
     return None, None

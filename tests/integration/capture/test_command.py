@@ -3,6 +3,8 @@
 import errno
 import mmap
 import os
+import signal
+import sys
 import tempfile
 
 import pytest
@@ -16,6 +18,15 @@ def test_input_output_arguments_and_status_pass_through(system_runtime, profile)
     assert run.out == "typed\n[a b][-o][--][]"
     assert run.err.startswith("complaint\n")
     assert run.value("SELECT message FROM diagnostics WHERE code = 'app_failed'").endswith("status 7")
+
+
+def test_the_status_passes_through_where_sigchld_is_ignored(system_runtime, profile_here):
+    script = "import signal, sys; sys.exit(7 if signal.getsignal(signal.SIGCHLD) == signal.SIG_IGN else 1)"
+    before = signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    try:
+        profile_here(system_runtime, sys.executable, "-c", script, status=7)
+    finally:
+        signal.signal(signal.SIGCHLD, before)
 
 
 @pytest.mark.parametrize(

@@ -17,8 +17,8 @@ def test_a_program_without_hip(runtime, profile_here, sleep_kernel_elf):
         ("hsa_amd_memory_async_copy", 1, "HtoD", 8192, "pinned", "device"),
         ("hsa_amd_memory_async_copy_rect", 1, "DtoH", 128 * 5 * 2, "device", "pinned"),
     ]
-    assert run.rows("SELECT kind, gpu, bytes, count(*), count(end_ns) FROM allocations GROUP BY 1") == [
-        ("device", 1, 3 << 20, 1, 1),
+    assert run.rows("SELECT kind, gpu, bytes, count(*), count(end_ns) FROM allocations GROUP BY 1, 2") == [
+        ("device", 1, 3 << 20, 2, 2),
         ("pinned", None, 1 << 20, 4, 0),
     ]
     ((result, arguments),) = run.rows("SELECT result, args FROM api WHERE name = 'hsa_amd_memory_async_copy'")

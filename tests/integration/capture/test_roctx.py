@@ -27,12 +27,18 @@ async def waits():
     await asyncio.sleep(0)
     return 7
 
+@rocprof_py.range("generator")
+def counts():
+    yield 1
+    rocprof_py.mark("resumed")
+
 with rocprof_py.range("outer"):
     try:
         fails()
     except KeyError:
         print(fails.__name__)
 print(asyncio.run(waits()))
+assert list(counts()) == [1]
 """
 
 
@@ -80,7 +86,10 @@ def test_ranges_from_python(system_runtime, profile_here):
         ("decorated", "push", 1),
         ("größe", "mark", 2),
         ("awaited", "start", 0),
+        ("generator", "start", 0),
+        ("resumed", "mark", 0),
     ]
+    assert run.column("SELECT name FROM markers ORDER BY end_ns")[-2:] == ["resumed", "generator"]
 
 
 def test_ranges_from_python_do_nothing_without_the_profiler():

@@ -11,6 +11,8 @@ from rocprof_py.readers.spool.ranks import rank_and_size
         ({}, (None, None)),
         ({"RANK": "first"}, (None, None)),
         ({"PMI_RANK": "2", "PMI_SIZE": "4"}, (2, 4)),
+        ({"RANK": "0", "WORLD_SIZE": "1", "OMPI_COMM_WORLD_RANK": "1"}, (1, None)),
+        ({"RANK": "5", "LOCAL_RANK": "1", "OMPI_COMM_WORLD_RANK": "1"}, (5, None)),
         ({"RANK": "5", "WORLD_SIZE": "8", "SLURM_PROCID": "1", "SLURM_NTASKS": "2"}, (5, 8)),
         ({"SLURM_PROCID": "0", "SLURM_JOB_ID": "9", "SLURM_NTASKS": "2"}, (None, None)),
         ({"SLURM_PROCID": "0", "SLURM_JOB_ID": "9", "SLURM_NTASKS": "2", "SLURM_STEP_ID": "0"}, (0, 2)),
