@@ -10,7 +10,7 @@ from typing import TypeAlias
 from rocprof_py.compat.kern import fit_kern_view
 from rocprof_py.compat.names import CSV_ENDINGS
 from rocprof_py.errors import CheckFailed, OutputError, UsageError
-from rocprof_py.exporters import DEFAULT_FORMATS, check_formats, exporter
+from rocprof_py.exporters import DEFAULT_FORMATS, check_formats, exporter, formats_for
 from rocprof_py.files import output_base, publish, require_replaceable, staging_folder, with_ending
 from rocprof_py.progress import Progress, no_progress
 from rocprof_py.ranks.local import ingest
@@ -79,9 +79,7 @@ def write_outputs(
 ) -> Conversion:
     """Have the database built at the path given, and export it. Nothing appears until all is written."""
     base = output_base(output)
-    names = [name for name in check_formats(formats) if name != "db"]
-    if (ending := Path(output).suffix.lower()[1:]) in ("pftrace", "parquet") and ending not in names:
-        names.append(ending)
+    names = [name for name in formats_for(output, formats) if name != "db"]
     database_path = with_ending(base, ".db")
     _require_not_input([database_path], inputs)
     with staging_folder(database_path) as folder:

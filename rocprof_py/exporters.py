@@ -1,6 +1,7 @@
 """The output formats that are made from a database."""
 
 import inspect
+import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
@@ -33,6 +34,13 @@ def check_formats(formats: str | Iterable[str]) -> tuple[str, ...]:
         if word not in known:
             raise UsageError(f"unknown format {word!r}; choose from {', '.join(known)}")
     return tuple(dict.fromkeys(words))
+
+
+def formats_for(output: str | os.PathLike[str], formats: str | Iterable[str]) -> tuple[str, ...]:
+    """Like `check_formats`, but an output named X.pftrace or X.parquet asks for that format too."""
+    ending = Path(output).suffix.lower()[1:]
+    implied = [ending] if ending in ("pftrace", "parquet") else []
+    return check_formats([*check_formats(formats), *implied])
 
 
 def exporter(name: str, progress: Progress = no_progress) -> Exporter:

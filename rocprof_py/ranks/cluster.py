@@ -27,9 +27,12 @@ _CONNECT_SECONDS = 10
 def _connect(scheduler: str) -> Any:
     try:
         from distributed import Client
+        from distributed.comm import resolve_address
     except ImportError as error:
         raise UsageError("--scheduler needs Dask: install rocprof-py with its [dask] extra") from error
     try:
+        # A Client that is given a malformed address hangs when the program exits.
+        resolve_address(scheduler)
         return Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise UsageError(

@@ -86,7 +86,8 @@ def test_the_command_aligns_clocks_and_reports_read_its_data_set(cluster, cli, t
     )
 
 
-def test_an_unusable_address_is_a_usage_error(cli, tmp_path):
+def test_an_unusable_address_is_a_usage_error(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr("distributed.Client", lambda *_, **__: pytest.fail("it would hang at exit"))
     outcome = cli(
         "convert", write_job(tmp_path / "job", [Rank(0)], steps=1), "--scheduler", "nonsense://127.0.0.1"
     )
