@@ -1,7 +1,6 @@
 """The entry point: picks the command, and turns errors into one line and an exit status."""
 
 import argparse
-import os
 import signal
 import sys
 import threading
@@ -12,6 +11,7 @@ from importlib import import_module
 from typing import NoReturn
 
 from rocprof_py.cli.common import say, warn
+from rocprof_py.cli.streams import dependable_streams, discard_rest
 from rocprof_py.errors import RocprofError, UsageError
 from rocprof_py.version import VERSION
 
@@ -78,8 +78,8 @@ def _report(error: BaseException) -> int:
         say("interrupted")
         return 128 + signal.SIGINT
     if isinstance(error, BrokenPipeError):
-        # Whoever read our output has left, as `head` does. Python must not try to flush it again.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        # Whoever read our output has left, as `head` does.
+        discard_rest(sys.stdout)
         return 128 + signal.SIGPIPE
     if isinstance(error, RocprofError | OSError):
         say(f"error: {error}")
@@ -108,7 +108,7 @@ def _cleaning_up_when_terminated() -> Iterator[None]:
 
 def main(argv: Sequence[str] | None = None) -> int:
     options = argparse.Namespace(debug=False)
-    with warnings.catch_warnings(), _cleaning_up_when_terminated():
+    with dependable_streams(), warnings.catch_warnings(), _cleaning_up_when_terminated():
         warnings.showwarning = lambda message, *where: warn(str(message))
         try:
             return _dispatch(list(sys.argv[1:] if argv is None else argv), options)

@@ -39,3 +39,11 @@ def test_only_debug_shows_a_traceback(cli):
     assert (outcome.status, outcome.err) == (2, "rocprof-py: error: absent.db does not exist\n")
     with pytest.raises(InputError):
         main(["stats", "absent.db", "--debug"])
+
+
+@pytest.mark.parametrize("redirection", ["<&- >&- 2>&-", "2>/dev/full"])
+def test_unusable_streams_cost_neither_the_trace_nor_the_status(tmp_path, redirection):
+    script = f'"$0" -m rocprof_py --format db sh -c "exit 7" {redirection}'
+
+    assert subprocess.run(["sh", "-c", script, sys.executable], cwd=tmp_path).returncode == 7
+    assert [path.name for path in tmp_path.iterdir()] == ["results.db"]
