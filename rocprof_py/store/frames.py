@@ -1,6 +1,6 @@
 """Arrow tables as pandas DataFrames."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -32,16 +32,16 @@ def report_frame(table: "Table") -> pd.DataFrame:
     return frame
 
 
-def counter_columns(kernel_ids: pd.Series, values: pa.Table, names: Sequence[str]) -> pd.DataFrame:
-    """A column for each counter, from rows of the view `counters`. Of several passes, the first counts."""
+def counter_columns(kernel_ids: pd.Series, values: pa.Table, names: Mapping[str, str]) -> pd.DataFrame:
+    """`names` has the counter of each column, and `values` rows of `counters`. The first pass counts."""
     rows = pd.Index(kernel_ids).get_indexer(to_numpy(values["kernel_id"]))
     found = to_frame(values.select(["name", "value", "pass", "shared"])).set_axis(rows)[rows >= 0]
     by_name = dict(iter(found.sort_values("pass", kind="stable").groupby("name", observed=True)["value"]))
     columns = {}
-    for name in names:
+    for heading, name in names.items():
         column = by_name.get(name, found["value"].iloc[:0])
         column = _whole_if_possible(column[~column.index.duplicated()]).reindex(kernel_ids.index)
-        columns[name] = (
+        columns[heading] = (
             column.astype(np.int64) if column.dtype == "Int64" and column.notna().all() else column
         )
     shared = found["shared"].groupby(level=0).max().astype("Int64")

@@ -76,13 +76,15 @@ class Trace:
         if view != "kernels" or (columns and set(columns) <= set(own)):
             require_known(f"column of {view} named", columns, own)
             return to_frame(self._rows(view, columns or own, conditions))
-        counters = [name for name in self.counter_names if name not in own]
+        counters = {
+            f"{name}_counter" if name in (*own, SHARED) else name: name for name in self.counter_names
+        }
         require_known("column of kernels or counter named", columns, [*own, *counters, SHARED])
         frame = to_frame(self._rows(view, own, conditions))
         if counters or SHARED in columns:
             of_these = [filter_of("kernel_id", frame["id"])] if filters else []
             values = self._rows("counters", ["kernel_id", "name", "value", "pass", "shared"], of_these)
-            chosen = [name for name in counters if not columns or name in columns]
+            chosen = {column: name for column, name in counters.items() if not columns or column in columns}
             frame = frame.join(counter_columns(frame["id"], values, chosen))
         return frame[columns] if columns else frame
 

@@ -172,3 +172,9 @@ def test_frames_and_reports_stay_those_of_the_run_that_was_loaded(tmp_path):
     trace = build_trace(tmp_path / "t.db", calls=[call("first", 1, 2)])
     build_trace(tmp_path / "next.db", calls=[call("second", 1, 2)] * 5000).path.replace(trace.path)
     assert list(trace.api.name) == list(trace.report("api").name) == ["first"]
+
+
+def test_a_metric_named_like_a_column_keeps_both(tmp_path):
+    trace = build_trace(tmp_path / "t.db", ops=[op("zeta", T, T + 1)], counters=[counted(1, "name", 5)])
+
+    assert trace.kernels[["name", "name_counter"]].to_numpy().tolist() == [["zeta", 5]]
