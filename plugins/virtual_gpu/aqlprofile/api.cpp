@@ -174,7 +174,8 @@ EXPORT Status hsa_ven_amd_aqlprofile_error_string(const char** message) {
 }
 
 EXPORT Status hsa_ven_amd_aqlprofile_validate_event(uint64_t /*agent*/, const Event* event, bool* is_valid) {
-  *is_valid = find_block(*event) != nullptr;
+  const Block* block = find_block(*event);
+  *is_valid = block != nullptr && event->counter_id <= block->event_mask;
   return kSuccess;
 }
 

@@ -137,3 +137,10 @@ def test_one_process_has_the_counters_of_a_gpu(system_runtime, count):
     assert run.value("SELECT count(*) FROM kernels") == 13
     assert set(run.faults) == {"counters_locked"}
     assert "another process is using the counters of GPU 0" in run.err
+
+
+def test_an_event_that_its_block_lacks_is_not_taken_for_another(system_runtime, count):
+    run = count(system_runtime, "--pmc SQ:9999", "sequence")
+
+    assert values(run, "SQ:9999") == []
+    assert "traced without counters" in run.err
