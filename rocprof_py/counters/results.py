@@ -28,12 +28,14 @@ class PassWriter:
 
     def write(self, records: GpuRecords, matches: Integers, first_group: int) -> int:
         """`matches` gives the row of `kernels` for each record. Returns how many group ids it has used."""
-        shared = self._shared(records)
-        if self.number == 1:
-            shared |= self.kernels.beside_uncounted | (self.kernels.after_lost & (self.mode == "concurrent"))
+        serial = self.mode == "serial"
+        shared = self._shared(records, records.windows + records.other_work)
         # In serial mode, a kernel that ran beside another had its counters reset or stopped by it.
-        spoiled = shared & (self.mode == "serial")
-        groups = number_groups(records.windows, shared & ~spoiled)
+        spoiled = self._shared(records, records.windows) if serial else np.zeros_like(shared)
+        if self.number == 1:
+            shared |= self.kernels.beside_uncounted | (self.kernels.after_lost & (not serial))
+            spoiled |= self.kernels.beside_uncounted & serial
+        groups = number_groups(records.windows, shared & (not serial))
         sizes = np.bincount(groups)
         outputs = self.program.outputs
         wanted = [np.append(self.kernels.wanting(output), False)[matches] for output in outputs]
@@ -69,8 +71,8 @@ class PassWriter:
             affected |= chosen
         return int(affected.sum())
 
-    def _shared(self, records: GpuRecords) -> Mask:
-        windows, work = records.windows, records.windows + records.other_work
+    def _shared(self, records: GpuRecords, work: Windows) -> Mask:
+        windows = records.windows
         if self.mode == "serial" and not work.begin.all():
             return np.zeros(len(windows), np.bool_)
         if not work.begin.all():

@@ -187,6 +187,19 @@ void waits_for_later(char**) {
   CHECK(hipDeviceSynchronize());
 }
 
+// The same through a value in memory, for which HIP runs a kernel of its own.
+void waits_for_value(char**) {
+  hipStream_t first = warm_stream(), second = warm_stream();
+  uint32_t* flag;
+  CHECK(hipHostMalloc(&flag, sizeof *flag));
+  *flag = 0;
+  CHECK(hipStreamWaitValue32(first, flag, 1, hipStreamWaitValueEq));
+  waves<<<11, 64, 0, first>>>();
+  waves<<<22, 64, 0, second>>>();
+  CHECK(hipStreamWriteValue32(second, flag, 1, 0));
+  CHECK(hipDeviceSynchronize());
+}
+
 int main(int, char** argv) {
   const std::map<std::string, void (*)(char**)> scenarios{{"sequence", sequence},
                                                           {"mixed", mixed},
@@ -198,6 +211,7 @@ int main(int, char** argv) {
                                                           {"family", family},
                                                           {"from_input", from_input},
                                                           {"fails_later", fails_later},
-                                                          {"waits_for_later", waits_for_later}};
+                                                          {"waits_for_later", waits_for_later},
+                                                          {"waits_for_value", waits_for_value}};
   scenarios.at(argv[1])(argv + 2);
 }

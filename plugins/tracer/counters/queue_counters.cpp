@@ -17,6 +17,13 @@ hsa::Packet timestamp_packet(const PolledSignal& signal) {
   return hsa::barrier_packet(hsa::kBarrierBit, signal.handle());
 }
 
+// hipStreamWaitValue runs as a kernel that spins until other work writes the value. With a turn of its own it
+// would keep that work off the GPU.
+bool waits_for_memory(const Kernel& kernel) {
+  return kernel.internal &&
+         (kernel.name == "__amd_rocclr_streamOpsWait" || kernel.name == "__amd_rocclr_batchMemOp");
+}
+
 void describe(const Dispatch& dispatch, const hsa::DispatchPacket& packet, Slot& slot) {
   slot.counted = dispatch.recorded;
   slot.dispatch_index = dispatch.index;
@@ -32,7 +39,9 @@ bool QueueCounters::surround(const Dispatch& dispatch, Submission& submission) {
   try {
     Slot& slot = take_slot();
     describe(dispatch, submission.packet.dispatch, slot);
-    const bool gated = slot.gate && add_gate(slot, submission);
+    const bool waits = waits_for_memory(*dispatch.kernel);
+    may_block_ |= waits;
+    const bool gated = slot.gate && !waits && add_gate(slot, submission);
     add_measurements(slot, submission);
     ring_.submit(&slot);
     return gated;

@@ -85,8 +85,9 @@ def test_the_runtimes_fill_kernel_waits_for_its_turn(runtime, count):
     assert values(count(runtime, "--serial", "fill")) == [1, 1] + [7] * TRIES
 
 
-def test_serial_mode_with_a_kernel_that_waits_for_later_work(runtime, count):
-    run = count(runtime, "--serial --serial-patience 1000", "waits_for_later")
+@pytest.mark.parametrize("scenario", ["waits_for_later", "waits_for_value"])
+def test_serial_mode_with_a_kernel_that_waits_for_later_work(runtime, count, scenario):
+    run = count(runtime, "--serial --serial-patience 1000", scenario)
 
     earlier, later = counted(run)[2:]
     assert (earlier["value"], later["value"]) == (11, 22)
