@@ -11,9 +11,11 @@ import pyarrow.parquet as pq
 
 from rocprof_py.dataset.layout import FOLDERS, Folder
 from rocprof_py.dataset.manifest import write_manifest
+from rocprof_py.errors import OutputError
 from rocprof_py.files import whole_output, with_ending
 from rocprof_py.model.columns import UNKNOWN, rows_by_value, to_arrow, to_numpy
 from rocprof_py.store.database import Database
+from rocprof_py.text import valid_text
 
 if TYPE_CHECKING:
     from rocprof_py.store.trace import Trace
@@ -22,6 +24,11 @@ if TYPE_CHECKING:
 def _file_schema(folder: Folder, database: Database) -> pa.Schema:
     schema = folder.schema(database)
     return schema.remove(schema.get_field_index("rank")) if folder.by_rank else schema
+
+
+def require_utf8(root: Path) -> None:
+    if valid_text(str(root)) != str(root):
+        raise OutputError("Parquet can be written only to a path that is valid UTF-8; choose another")
 
 
 def _write_folder(folder: Folder, database: Database, root: Path, part: int) -> None:
@@ -66,6 +73,7 @@ def complete(root: Path, database: Database) -> None:
 def export_parquet(trace: "Trace", base: Path) -> list[Path]:
     """Write BASE.parquet."""
     path = with_ending(base, ".parquet")
+    require_utf8(path.absolute())
     with whole_output(path) as root:
         write_part(trace.database, root, 0)
         complete(root, trace.database)

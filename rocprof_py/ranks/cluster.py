@@ -10,7 +10,7 @@ from typing import Any
 from rocprof_py.conversion import PathName, as_paths
 from rocprof_py.dataset.layout import FOLDERS
 from rocprof_py.dataset.trace import Dataset
-from rocprof_py.dataset.writing import complete, write_part
+from rocprof_py.dataset.writing import complete, require_utf8, write_part
 from rocprof_py.errors import InputError, UsageError
 from rocprof_py.files import output_base, whole_output, with_ending
 from rocprof_py.progress import Progress, no_progress
@@ -104,6 +104,7 @@ def convert_on_cluster(
     """Like `convert`, on the Dask cluster at `scheduler`. Writes `output`.parquet and nothing else."""
     found = find_runs([path.absolute() for path in as_paths(inputs)], merge=merge)
     path = with_ending(output_base(output), ".parquet")
+    require_utf8(path.absolute())
     with whole_output(path.absolute()) as root, _connect(scheduler) as client:
         _require_shared(client, root.parent)
         runs = [(each, root.with_name(f"run{index}.db")) for index, each in enumerate(found)]

@@ -47,9 +47,13 @@ def ingest_run(found: FoundRun, path: Path, progress: Progress = no_progress) ->
 
         restore(source.path.parent, path)
         return
-    with source.uncompressed() as original:
-        open_database(original).close()
-        shutil.copyfile(original, path)
+    with source.uncompressed() as original, open_database(original) as database:
+        if database.scalar("PRAGMA journal_mode") == "wal":
+            # The user's latest changes are in a second file.
+            path.unlink(missing_ok=True)
+            database.execute("VACUUM INTO ?", (path.absolute().as_uri(),))
+        else:
+            shutil.copyfile(original, path)
 
 
 def require_records(database: Database, found: Sequence[FoundRun]) -> None:

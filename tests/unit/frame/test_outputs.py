@@ -98,3 +98,19 @@ def test_a_cut_database_gets_a_clear_error(cli, raw, tmp_path):
 
     assert outcome.status == 2
     assert "cut or damaged" in outcome.err
+
+
+def test_a_users_changes_that_wait_in_a_write_ahead_log_are_converted_too(raw, tmp_path):
+    path = rocprof_py.convert(raw, tmp_path / "mine", formats="db").paths[0]
+    with closing(sqlite3.connect(path, isolation_level=None)) as connection:
+        connection.execute("PRAGMA journal_mode = WAL")
+        connection.execute("INSERT INTO meta_entry VALUES ('note', 'mine')")
+
+        copy = rocprof_py.convert(path, tmp_path / "copy").trace
+
+    assert (copy.meta["note"], list(copy.kernels.name)) == ("mine", ["k"])
+
+
+def test_parquet_refuses_a_path_that_is_not_utf8(raw, tmp_path):
+    with pytest.raises(rocprof_py.OutputError, match="UTF-8"):
+        rocprof_py.convert(raw, tmp_path / os.fsdecode(b"caf\xe9"), formats="parquet")
