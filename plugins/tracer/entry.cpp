@@ -61,6 +61,7 @@ void wait_before_abrupt_exit() {
 
 void register_exit_handlers() {
   atexit(finish_at_exit);
+  at_quick_exit(wait_before_abrupt_exit);
   // From plugins/roctx/exit.cpp, which is preloaded.
   if (void* call_before_exit = dlsym(RTLD_DEFAULT, "rocprof_py_call_before_exit")) {
     reinterpret_cast<void (*)(void (*)())>(call_before_exit)(wait_before_abrupt_exit);

@@ -100,12 +100,12 @@ def run(arguments: argparse.Namespace) -> int:
         return 0
 
     from rocprof_py.capture.launch import require_program
-    from rocprof_py.exporters import check_formats
+    from rocprof_py.exporters import formats_for
 
     command = rocprof_flags.app_command(arguments, words)
     _refuse_mistyped_command(command)
     require_program(command)
-    formats = list(check_formats(arguments.format + ",csv" * arguments.stats))
+    formats = list(formats_for(_output_name(arguments), arguments.format + ",csv" * arguments.stats))
     captured = _record(arguments, command)
     try:
         _convert(captured, arguments, formats)

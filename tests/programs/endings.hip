@@ -40,6 +40,11 @@ void exit_abruptly() {
   _exit(5);
 }
 
+void exit_quickly() {
+  finish_steps();
+  std::quick_exit(5);
+}
+
 void await_signal() {
   finish_steps();
   say("ready");
@@ -146,6 +151,7 @@ int main(int count, char** words) {
                                                      {"return_early", launch_steps},
                                                      {"crash", crash},
                                                      {"exit_abruptly", exit_abruptly},
+                                                     {"exit_quickly", exit_quickly},
                                                      {"await_signal", await_signal},
                                                      {"list_handlers", list_handlers},
                                                      {"handle_signals", handle_signals},

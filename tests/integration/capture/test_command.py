@@ -61,6 +61,11 @@ def test_without_a_gpu_the_app_runs_after_a_warning_that_names_the_flag(cli, mon
     assert "--virtual-gpu" in done.err.splitlines()[0]
 
 
+def test_the_format_that_the_output_name_ends_in_is_written(system_runtime, profile_here):
+    run = profile_here(system_runtime, "-o", "x.pftrace", "true")
+    assert sorted(os.listdir(run.folder)) == ["x.db", "x.pftrace"]
+
+
 def test_kept_spools_do_not_replace_each_other(system_runtime, profile_here, cli):
     for scenario in "events", "copies":
         run = profile_here(system_runtime, "-d", "kept", system_runtime.program("work"), scenario)

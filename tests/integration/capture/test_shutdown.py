@@ -31,8 +31,9 @@ def test_an_immediate_exit_loses_no_kernel(runtime, profile_here, ending):
     assert [path.name for path in run.folder.iterdir()] == ["results.db"], "the spool has been removed"
 
 
-def test_exit_without_handlers_loses_no_kernel(runtime, profile_here):
-    run = profile_here(runtime, runtime.program("endings"), "exit_abruptly", status=5)
+@pytest.mark.parametrize("ending", ["exit_abruptly", "exit_quickly"])
+def test_exit_without_handlers_loses_no_kernel(runtime, profile_here, ending):
+    run = profile_here(runtime, runtime.program("endings"), ending, status=5)
     assert (run.value("SELECT count(api_id) FROM kernels"), run.faults) == (LAUNCHES, {"abrupt_exit": 1})
     assert "_exit" in run.err
 
