@@ -6,6 +6,7 @@ stream at which an event is recorded or waited for, or up to which a call waits.
 
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,9 @@ from rocprof_py.schedule.arrays import NONE, Lanes, concatenate, number_keys, se
 from rocprof_py.schedule.devices import Devices
 from rocprof_py.schedule.host import Host
 from rocprof_py.schedule.records import Ops
+
+# A call may take this long to notice that its own copy is done.
+_WAKE_NS = 10_000
 
 
 class Command(IntEnum):
@@ -81,10 +85,22 @@ def list_commands(host: Host, ops: Ops, call_of_op: Integers, devices: Devices) 
         parts.append(_marks(host, calls, kind, blocking, devices.of_call[calls]))
     # A blocking copy waits for its stream also where the CPU does the copying, or its op was not traced.
     copies = np.flatnonzero(host.has_role(Role.COPY) & ~host.calls.is_async & real)
-    copies = copies[~np.isin(copies, call_of_op, kind="table")]
+    without_op = ~np.isin(copies, call_of_op, kind="table")
+    copies = copies[without_op | np.isin(copies, _held_up_calls(host, ops, call_of_op), kind="table")]
     parts.append(_marks(host, copies, Command.SYNC_STREAM, Blocking.PRESUMED, devices.of_call[copies]))
     commands = concatenate(parts)
     return select(commands, np.lexsort((commands.end, commands.begin, ~commands.is_op, commands.turn)))
+
+
+def _held_up_calls(host: Host, ops: Ops, call_of_op: Integers) -> Integers:
+    """Calls that outlasted their copy until another op ended.
+
+    HIP can end a blocking copy with a marker, which waits behind other streams on its hardware queue.
+    """
+    copies = np.flatnonzero((ops.kind == OpKind.COPY) & (call_of_op != NONE))
+    calls, ends = call_of_op[copies], np.sort(ops.end[ops.kind != OpKind.COPY])
+    ended_by = partial(np.searchsorted, ends, side="right")
+    return calls[ended_by(host.calls.end[calls]) > ended_by(ops.end[copies] + _WAKE_NS)]
 
 
 def _marks(host: Host, calls: Integers, kind: Command, blocking: Blocking, gpu: Any) -> Commands:

@@ -10,6 +10,7 @@ from rocprof_py.model.columns import FOREVER, UNKNOWN, Integers, Mask
 from rocprof_py.model.hip_functions import Role
 from rocprof_py.schedule.arrays import NONE, concatenate, number_keys, select, take
 from rocprof_py.schedule.commands import Command
+from rocprof_py.schedule.inference import infer_host_waits
 from rocprof_py.schedule.streams import Streams
 from rocprof_py.schedule.workload import Workload
 
@@ -34,7 +35,13 @@ def traced_placement(work: Workload, limit: int) -> Placement:
         return place_by_rule(work, limit)
     earlier, later = work.stream_lanes.previous(among=known), work.stream_lanes.following(among=known)
     of_neighbour = take(recorded, np.where(earlier != NONE, earlier, later), UNKNOWN)
-    return Placement(np.where(known | ~_takes_a_queue(work), recorded, of_neighbour))
+    queue = np.where(known | ~_takes_a_queue(work), recorded, of_neighbour)
+    # A stream that only copies has no recorded queue, but shares that of the op that held up its copy.
+    ends_a_copy = (work.commands.kind == Command.SYNC_STREAM) & (queue == UNKNOWN)
+    ends_a_copy &= take(work.commands.call, work.stream_lanes.previous()) == work.commands.call
+    return Placement(
+        np.where(ends_a_copy, take(recorded, infer_host_waits(work, ends_a_copy), UNKNOWN), queue)
+    )
 
 
 def place_by_rule(work: Workload, limit: int) -> Placement:

@@ -266,6 +266,19 @@ def test_a_blocking_copy_without_an_op_still_waits_for_its_stream(drawn):
     assert drawn.doubling("a") == {"a": (0, 100), "hipMemcpy": (0, 100)}
 
 
+@pytest.mark.parametrize("default_stream_ran_a_kernel", [False, True])
+def test_a_blocking_copy_waits_behind_another_stream_on_its_queue(drawn, default_stream_ran_a_kernel):
+    drawn.create(1)
+    if default_stream_ran_a_kernel:
+        drawn.launch(5, 0, "first", 12, 15, queue=0)
+    drawn.launch(10, 1, "a", 20, 100_020, queue=0)
+    drawn.call("hipMemcpy", 20, 100_025, "kind=2")
+    drawn.op("copy", 30, 40, kind=OpKind.COPY)
+    assert drawn.doubling("a") == {"a": (0, 100_000), "hipMemcpy": (0, 100_000)}
+    # With a queue of its own, the call returns 5 ns after its copy.
+    assert drawn.moves(queues=2, traced_queues=1) == {"hipMemcpy": (0, 45 - 100_025)}
+
+
 def test_a_pasted_name_stands_for_itself(drawn):
     drawn.launch(10, 0, "scale(float**, int)", 20, 120)
     assert drawn.moves(speedups={"scale(float**, int)": 2}) == {"scale(float**, int)": (0, -50)}
