@@ -11,9 +11,9 @@ from pathlib import Path
 from benchmarks.harness import ROCPROF_PY, Bench, Figure, cost_of
 from rocprof_py.capture.environment import tracing_environment
 from rocprof_py.capture.options import CaptureOptions
-from tests.support.rocm import Runtime, available_runtimes
+from tests.support.rocm import CONDA, Runtime, available_runtimes, host_library
 
-PAIRS = 7
+PAIRS = 11
 THREADS = 16
 # Each step of tests/programs/overhead.hip, with the nanoseconds that tracing may add to it.
 STEPS = {
@@ -41,6 +41,16 @@ def _overhead(runtime: Runtime, spool: Path) -> Iterator[Figure]:
         yield Figure(f"{runtime.name}: {name}, added by tracing", added_ns, "ns", at_most=most_ns)
 
 
+def _floor(runtime: Runtime) -> Figure:
+    def launch_ns(**variables: object) -> float:
+        return float(runtime.run(runtime.program("overhead"), "burst", gpus=1, **variables).stdout)
+
+    added = [launch_ns(HSA_TOOLS_LIB=host_library("idle_tool")) - launch_ns() for _ in range(PAIRS)]
+    return Figure(
+        f"{runtime.name}: launch, added by a tool that records nothing", statistics.median(added), "ns"
+    )
+
+
 def _volume(runtime: Runtime, spool: Path, calls: int) -> Iterator[Figure]:
     command = runtime.program("work"), "calls", THREADS, calls // THREADS
     name = f"{runtime.name}: {calls:,} calls in {THREADS} threads"
@@ -60,5 +70,7 @@ def measure(bench: Bench) -> Iterator[Figure]:
     spool = bench.folder / "tracing"
     for runtime in available_runtimes():
         yield from _overhead(runtime, spool)
+        if runtime is CONDA:
+            yield _floor(runtime)
         yield from _volume(runtime, spool, 10_000_000 if bench.large else 1_000_000)
     shutil.rmtree(spool, ignore_errors=True)

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "check.h"
+#include "cores.h"
 
 __global__ void empty() {}
 
@@ -14,6 +15,9 @@ __global__ void empty() {}
 // batches is followed by a synchronise, which is not timed.
 template <typename Step>
 void print_time_per_step(int steps_per_batch, int batches_per_sample, Step step) {
+  step();
+  CHECK(hipDeviceSynchronize());
+  give_the_gpu_a_core();
   std::vector<double> samples(21);
   for (double& sample : samples) {
     std::chrono::duration<double, std::nano> elapsed{};
