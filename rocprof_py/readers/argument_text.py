@@ -11,14 +11,22 @@ from rocprof_py.readers.lookups import paired_lists
 
 def argument_text(values: Mapping[str, pa.Array]) -> pa.Array:
     """Leaves out the arguments that are NULL, and is NULL where all are."""
-    parts = [_joined(f", {name}=", as_text(column)).fill_null("") for name, column in values.items()]
+    given = {name: column for name, column in values.items() if column.null_count < len(column)}
+    if not given:
+        return pa.nulls(len(next(iter(values.values()))), pa.large_string())
+    parts = [_joined(f", {name}=", as_text(column)).fill_null("") for name, column in given.items()]
     return _null_if_empty(pc.utf8_ltrim(_joined(*parts), ", "))
 
 
 def argument_lists(names: pa.ListArray, values: pa.ListArray) -> pa.Array:
     """The same from a list of names and a list of values for each call."""
     names, values = paired_lists(names, values)
-    return joined_lists(pa.ListArray.from_arrays(names.offsets, _joined(names.values, "=", values.values)))
+    return joined_lists(pa.ListArray.from_arrays(names.offsets, assignments(names.values, values.values)))
+
+
+def assignments(names: pa.Array, values: pa.Array) -> pa.Array:
+    """Each `name=value`, or NULL where either is."""
+    return pc.binary_join_element_wise(names, values, pa.scalar("=", pa.large_string()))
 
 
 def joined_lists(arguments: pa.ListArray) -> pa.Array:

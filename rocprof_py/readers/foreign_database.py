@@ -2,8 +2,8 @@
 
 import re
 import struct
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import pyarrow as pa
@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from rocprof_py.errors import InputError
 from rocprof_py.model.columns import as_text
 from rocprof_py.model.diagnostics import Diagnostics
+from rocprof_py.pipelining import produced_ahead
 from rocprof_py.readers.source import SQLITE_MAGIC, Source
 from rocprof_py.store.database import Database, Parameters, SqlError
 
@@ -28,22 +29,36 @@ class ForeignDatabase(Database):
         self._source = source
         self._diagnostics = diagnostics
 
-    def reopened(self) -> "ForeignDatabase":
-        """A connection for another thread."""
-        return ForeignDatabase(self.path, self._source, self._diagnostics)
-
     def typed_batches(
-        self, sql: str, parameters: Parameters = (), texts: Collection[str] = ()
+        self, sql: str, parameters: Parameters = (), texts: Collection[str] = (), setup: str = ""
     ) -> Iterator[pa.Table]:
-        """Columns hold integers, except `texts`, and `value`, which may hold reals."""
-        for batch in self.batches(sql, parameters):
-            columns = zip(batch.column_names, batch.columns, strict=True)
-            yield pa.table(
-                {
-                    name: as_text(cells) if name in texts else self._numbers(name, cells)
-                    for name, cells in columns
-                }
-            )
+        """Columns hold integers, except `texts`, and `value`, which may hold reals.
+
+        The query sees the temporary tables that the script `setup` makes, and no others.
+        """
+
+        def fetch(own: Database) -> Iterator[pa.Table]:
+            own.execute_script(setup)
+            yield from own.batches(sql, parameters)
+
+        return self._fetched_ahead(fetch, texts)
+
+    def typed_scan(self, table: str, columns: Sequence[str], texts: Collection[str]) -> Iterator[pa.Table]:
+        """The same for `scan`."""
+        return self._fetched_ahead(lambda own: own.scan(table, columns), texts)
+
+    def _fetched_ahead(
+        self, fetch: Callable[[Database], Iterator[pa.Table]], texts: Collection[str]
+    ) -> Iterator[pa.Table]:
+        """Another thread fetches, so it gets a connection of its own."""
+        with Database(self.path) as own, closing(produced_ahead(fetch(own))) as batches:
+            yield from (self._typed(batch, texts) for batch in batches)
+
+    def _typed(self, batch: pa.Table, texts: Collection[str]) -> pa.Table:
+        columns = zip(batch.column_names, batch.columns, strict=True)
+        return pa.table(
+            {name: as_text(cells) if name in texts else self._numbers(name, cells) for name, cells in columns}
+        )
 
     def _numbers(self, name: str, cells: pa.Array) -> pa.Array:
         kind, pattern = (pa.float64(), _REAL) if name == "value" else (pa.int64(), _INTEGER)

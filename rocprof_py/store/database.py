@@ -32,8 +32,9 @@ _BUSY_TIMEOUT_MS = 5000
 _DECLARED_TYPES = {b"TEXT": pa.large_string(), b"REAL": pa.float64()}
 _PAGES = """
     SELECT page_size, page_count, rootpage
-    FROM sqlite_master, pragma_page_size, pragma_page_count, pragma_journal_mode
-    WHERE type = 'table' AND name = ? AND journal_mode != 'wal'
+    FROM sqlite_master, pragma_page_size, pragma_page_count, pragma_journal_mode, pragma_encoding
+    WHERE type = 'table' AND name = ? AND journal_mode != 'wal' AND encoding = 'UTF-8'
+        AND rootpage > 0 AND sql NOT LIKE '%WITHOUT%ROWID%'
 """
 _SELECT_RANGES = """
     SELECT {0} FROM json_each(?) AS ids
@@ -118,7 +119,7 @@ class Database:
     def scan(
         self, table: str, columns: Sequence[str], id_ranges: ArrayLike = ALL_IDS, rows: int = BATCH_ROWS
     ) -> Iterator[pa.Table]:
-        """Like `batches` of some columns of one of our tables that has an id, but several times as fast.
+        """Like `batches` of some columns of a table whose key is `id`, but several times as fast.
 
         Rows come by id. `id_ranges` are rising pairs of a first and a last id.
         """
@@ -128,10 +129,13 @@ class Database:
             self._check(self._sqlite.sqlite3_step(reading))
             pages = self._pages_of(table)
             if pages is None:
-                names = ", ".join(f"{table}.{name} AS {name}" for name in columns)
-                yield from self.batches(_SELECT_RANGES.format(names, table), (str(ranges.tolist()),), rows)
+                names = ", ".join(f"{quoted(table)}.{name} AS {name}" for name in columns)
+                select = _SELECT_RANGES.format(names, quoted(table))
+                yield from self.batches(select, (str(ranges.tolist()),), rows)
                 return
             types = dict(self.rows("SELECT name, type FROM pragma_table_info(?)", (table,)))
+            if missing := [name for name in columns if name not in types]:
+                raise SqlError(f"{self.path}: no such column: {missing[0]}")
             declared = [_DECLARED_TYPES.get(types[name].encode(), pa.int64()) for name in columns]
             request = ctypes.byref(TableScan(pages, list(types), columns, ranges))
             for batch in self._drain(Fetcher(loops().scan_rows, (request,), len(columns)), columns, rows):

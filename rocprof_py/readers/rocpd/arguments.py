@@ -4,22 +4,22 @@ from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from rocprof_py.model.columns import UNKNOWN, as_text, to_arrow, to_numpy
-from rocprof_py.pipelining import produced_ahead
-from rocprof_py.readers.argument_text import joined_lists
+from rocprof_py.readers.argument_text import assignments, joined_lists
 from rocprof_py.readers.rocpd.sessions import Session
 
-_ROWS = """
+_SORTED_ROWS = """
     SELECT event_id, name || '=' || value AS text FROM {arg}
-    WHERE guid IS :guid AND name NOT NULL AND value NOT NULL"""
+    WHERE guid IS :guid AND name NOT NULL AND value NOT NULL ORDER BY event_id, position"""
 
 
 class Arguments:
     """Reads them in step with calls that come in the order of their event ids."""
 
     def __init__(self, session: Session) -> None:
-        self._batches = produced_ahead(_rows_by_event(session)) if session.has_rows("arg") else iter(())
+        self._batches = _rows_by_event(session) if session.has_rows("arg") else iter(())
         self._event_ids = np.empty(0, np.int64)
         self._texts = pa.array([], pa.large_string())
 
@@ -47,16 +47,22 @@ class Arguments:
 
 
 def _rows_by_event(session: Session) -> Iterator[pa.Table]:
-    with session.reopened() as own:
-        yield from own.batches(f"{_ROWS} ORDER BY {'id' if _is_in_order(own) else 'event_id, position'}")
+    if not _is_ours_and_in_order(session):
+        yield from session.batches(_SORTED_ROWS)
+        return
+    for rows in session.scan("arg", texts=("name", "value"), integers=("event_id",)):
+        texts = assignments(rows["name"], rows["value"])
+        if complete := pa.table({"event_id": rows["event_id"], "text": texts}).drop_null():
+            yield complete
 
 
-def _is_in_order(session: Session) -> bool:
-    """They are as rocprofv3 writes them, and looking costs far less than sorting."""
+def _is_ours_and_in_order(session: Session) -> bool:
+    """They are as rocprofv3 writes them, and looking costs far less than selecting and sorting."""
     last = UNKNOWN
-    for batch in session.batches("SELECT event_id FROM {arg} ORDER BY id"):
+    for batch in session.scan("arg", texts=("guid",), integers=("event_id",)):
         ids = to_numpy(batch["event_id"])
-        if ids[0] < last or (ids[1:] < ids[:-1]).any():
+        is_ours = pc.all(pc.equal(batch["guid"], pa.scalar(session.guid, pa.string())), skip_nulls=False)
+        if not is_ours.as_py() or ids[0] < last or (ids[1:] < ids[:-1]).any():
             return False
         last = int(ids[-1])
     return True

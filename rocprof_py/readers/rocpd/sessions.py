@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -51,19 +51,16 @@ class Session:
         self._database = database
         self._suffix = suffix
 
-    @contextmanager
-    def reopened(self) -> Iterator["Session"]:
-        """On a connection of its own, for another thread."""
-        database = self._database.reopened()
-        with database:
-            yield Session(database, self._suffix, self.guid)
-
     def has_rows(self, table: str) -> bool:
         exists = self._database.columns_of(self._table_name(table))
         return bool(exists and self.records(f"SELECT 1 AS found FROM {{{table}}} LIMIT 1"))
 
     def batches(self, sql: str) -> Iterator[pa.Table]:
         return self._database.typed_batches(self._expanded(sql), {"guid": self.guid}, _TEXT_COLUMNS)
+
+    def scan(self, table: str, texts: tuple[str, ...], integers: tuple[str, ...]) -> Iterator[pa.Table]:
+        """All of a table, whatever the guid, in the order of its ids."""
+        return self._database.typed_scan(self._table_name(table), (*texts, *integers), texts)
 
     def records(self, sql: str) -> list[dict[str, Any]]:
         return self._database.records(self._expanded(sql), {"guid": self.guid})

@@ -25,9 +25,8 @@ _LAUNCHED = "(SELECT kernelName_id FROM rocpd_kernelapi WHERE api_ptr_id = l.api
 def read_ops(file: RpdFile, sink: Sink) -> None:
     has_counters = file.count("counter") > 0
     index = OpIndex()
-    file.database.execute_script(_INDEX_LINKS)
     launched = _LAUNCHED if "rocpd_kernelapi" in file.tables else "NULL"
-    for rows in file.database.typed_batches(_OPS.format(launched=launched)):
+    for rows in file.database.typed_batches(_OPS.format(launched=launched), setup=_INDEX_LINKS):
         kinds = map_distinct(rows["opType_id"], lambda type_id: kind_of_label(file.text(type_id)))
         first_id = sink.add_ops(
             {
