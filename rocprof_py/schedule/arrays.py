@@ -1,6 +1,6 @@
 """Small array tools that the graph is built with."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import fields, replace
 from typing import Any, TypeVar
 
@@ -20,8 +20,12 @@ Rows = TypeVar("Rows")
 def read_integers(database: Database, sql: str, parameters: Parameters = ()) -> dict[str, Integers]:
     """The columns of a query, read-only. One that has the same value in every row takes no memory."""
     names = database.table(f"{sql} LIMIT 0", parameters).column_names
+    return integer_columns(database.batches(sql, parameters), names)
+
+
+def integer_columns(batches: Iterable[pa.Table], names: Sequence[str]) -> dict[str, Integers]:
     parts: dict[str, list[Integers]] = {name: [] for name in names}
-    for batch in database.batches(sql, parameters):
+    for batch in filter(len, batches):
         for name in names:
             values = to_numpy(batch[name])
             is_constant = (values == values[0]).all()
@@ -82,6 +86,9 @@ def find_rows(sorted_ids: Integers, wanted: Integers) -> Integers:
     """Where each wanted id is, or NONE."""
     if not len(sorted_ids):
         return np.full(len(wanted), NONE)
+    first, last = int(sorted_ids[0]), int(sorted_ids[-1])
+    if last - first + 1 == len(sorted_ids) and (sorted_ids[1:] != sorted_ids[:-1]).all():
+        return np.where((wanted >= first) & (wanted <= last), wanted - first, NONE)
     rows = np.minimum(np.searchsorted(sorted_ids, wanted), len(sorted_ids) - 1)
     return np.where(sorted_ids[rows] == wanted, rows, NONE)
 

@@ -10,7 +10,8 @@ import numpy as np
 import pyarrow as pa
 
 from rocprof_py.files import staging_folder
-from rocprof_py.model.columns import UNKNOWN, Integers, to_arrow
+from rocprof_py.model.columns import UNKNOWN, Integers, to_arrow, to_numpy
+from rocprof_py.schedule.arrays import concatenate, select
 from rocprof_py.schedule.gaps import Gap, describe_gaps
 from rocprof_py.schedule.moves import Moves
 from rocprof_py.schedule.outcome import Outcome
@@ -20,10 +21,6 @@ from rocprof_py.store.schema import create_database, open_for_writing
 from rocprof_py.store.trace import Trace
 
 _MOVE_CALLS = "UPDATE api_call SET begin_ns = begin_ns + ?3, end_ns = end_ns + ?4 WHERE id BETWEEN ?1 AND ?2"
-_MOVE_OPS = """
-    UPDATE op SET begin_ns = begin_ns + ?3, end_ns = end_ns + ?4, queue = ?5,
-        dispatch_ns = dispatch_ns + ?3, complete_ns = complete_ns + ?4
-    WHERE id BETWEEN ?1 AND ?2"""
 # Tables outside the graph, with the threads that each row begins and ends on.
 _CARRIED = {
     "marker": ("tid", "tid"),
@@ -62,13 +59,28 @@ def _update(database: Database, sql: str, *columns: Integers) -> None:
 
 
 def _move_ops(path: Path, traced: Path, moves: list[Moves]) -> Path:
-    with create_database(path) as database:
-        database.attach(traced, "traced")
-        database.execute_script("BEGIN; INSERT INTO main.op SELECT * FROM traced.op")
-        for ops in moves:
-            _update(database, _MOVE_OPS, ops.first_id, ops.last_id, ops.begin_by, ops.end_by, ops.queue)
+    """Nearly every op moves by an amount of its own, so writing them anew is quicker than updating them."""
+    runs = concatenate(moves)
+    runs = select(runs, np.argsort(runs.first_id, kind="stable"))
+    with create_database(path) as database, Database(traced) as source:
+        database.execute("BEGIN")
+        for ops in source.scan("op", database.columns_of("op")):
+            database.insert("op", _moved(ops, runs))
         database.execute("COMMIT")
     return path
+
+
+def _moved(ops: pa.Table, runs: Moves) -> pa.Table:
+    ids = to_numpy(ops["id"])
+    run = np.searchsorted(runs.first_id, ids, "right") - 1
+    in_run = (run >= 0) & (ids <= runs.last_id[run])
+    columns = dict(zip(ops.column_names, ops.columns, strict=True))
+    columns["queue"] = to_arrow(np.where(in_run, runs.queue[run], to_numpy(ops["queue"])))
+    for names, by in (("begin_ns", "dispatch_ns"), runs.begin_by), (("end_ns", "complete_ns"), runs.end_by):
+        for name in names:
+            times = to_numpy(ops[name])
+            columns[name] = to_arrow(np.where(in_run & (times != UNKNOWN), times + by[run], times))
+    return pa.table(columns)
 
 
 def _move_the_rest(database: Database, records: ProcessRows, outcome: Outcome) -> None:

@@ -1,6 +1,6 @@
 """The columns of one process that its dependency graph is built from."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rocprof_py.errors import CheckFailed
-from rocprof_py.model.columns import UNKNOWN, Integers, Mask
+from rocprof_py.model.columns import UNKNOWN, Integers, Mask, to_arrow, to_numpy
 from rocprof_py.model.hip_functions import Role, hip_function
-from rocprof_py.schedule.arrays import NONE, find_rows, read_integers, select
+from rocprof_py.schedule.arrays import NONE, find_rows, integer_columns, read_integers, select
 from rocprof_py.schedule.names import texts_by_id
 from rocprof_py.store.database import Database
 
@@ -87,6 +87,17 @@ class ProcessRows:
             condition += f" AND rowid BETWEEN {first} AND {last} AND process_id = {process_id}"
         return read_integers(self.database, f"SELECT {columns} FROM {table} WHERE {condition} ORDER BY rowid")
 
+    def scan(self, table: str, columns: Sequence[str], process_id: int) -> dict[str, Integers]:
+        """Like `read`, and quicker, for columns as they are stored."""
+        if len(self.process_ids) == 1:
+            return integer_columns(self.database.scan(table, columns), columns)
+        batches = self.database.scan(table, (*columns, "process_id"), self._id_span(table, process_id))
+        own = (
+            batch.take(to_arrow(np.flatnonzero(to_numpy(batch["process_id"]) == process_id)))
+            for batch in batches
+        )
+        return integer_columns(own, columns)
+
     def _id_span(self, table: str, process_id: int) -> tuple[int, int]:
         if table not in self._id_spans:
             spans = self.database.rows(f"SELECT process_id, min(rowid), max(rowid) FROM {table} GROUP BY 1")
@@ -120,13 +131,15 @@ def _usable_part(process_id: int, calls: Calls, handles: Handles, ops: Ops) -> P
 
 
 def _read_calls(rows: ProcessRows, process_id: int) -> tuple[Calls, Handles]:
-    columns = rows.read("api_call", 'id, tid, begin_ns AS "begin", end_ns AS "end", name_id', process_id)
+    columns = rows.scan("api_call", ("id", "tid", "begin_ns", "end_ns", "name_id"), process_id)
     name_ids = np.unique(columns["name_id"])
     name_of_call = np.searchsorted(name_ids, columns["name_id"])
     texts = texts_by_id(rows.database, name_ids.tolist())
     called = [texts.get(name_id, "") for name_id in name_ids.tolist()]
     roles = np.array([hip_function(name).role.value for name in called], np.int8)
     calls = Calls(
+        begin=columns.pop("begin_ns"),
+        end=columns.pop("end_ns"),
         **columns,
         role=roles[name_of_call],
         is_async=np.array([hip_function(name).is_async for name in called], np.bool_)[name_of_call],
