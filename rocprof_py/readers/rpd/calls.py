@@ -40,19 +40,25 @@ def _query(file: RpdFile) -> str:
     columns += [
         f"{'a.' + name if name in api_columns else 'NULL'} AS {name}" for name in ("domain_id", "category_id")
     ]
-    columns.append("nullif(s.string, '') AS args")
+    columns.append(f"{_unless_empty('s.string')} AS args")
     strings = "rocpd_ustring" if "rocpd_ustring" in file.tables else "rocpd_string"
     joins, streams = [f"LEFT JOIN {strings} s ON s.id = a.args_id"], []
     for table, details in _DETAILS.items():
         exists = f"rocpd_{table}" in file.tables
-        columns += [
-            f"nullif({table}.{name}, '') AS {name}" if exists else f"NULL AS {name}" for name in details
-        ]
-        streams.append(f"nullif({table}.stream, '')" if exists else "NULL")
+        cells = {
+            name: _unless_empty(f"{table}.{name}") if exists else "NULL" for name in (*details, "stream")
+        }
+        columns += [f"{cells[name]} AS {name}" for name in details]
+        streams.append(cells["stream"])
         if exists:
             joins.append(f"LEFT JOIN rocpd_{table} {table} ON {table}.api_ptr_id = a.id")
     columns.append(f"coalesce({', '.join(streams)}) AS stream")
     return f"SELECT {', '.join(columns)} FROM rocpd_api a {' '.join(joins)}"
+
+
+def _unless_empty(column: str) -> str:
+    """As nullif(column, ''), without the cost of a function call for each cell."""
+    return f"CASE WHEN +{column} != '' THEN {column} END"
 
 
 def _add_calls(file: RpdFile, rows: pa.Table, sink: Sink) -> None:

@@ -18,8 +18,12 @@ _INDEX_LINKS = """
 _OPS = """
     SELECT o.id, o.start AS begin_ns, o."end" AS end_ns, o.gpuId, o.queueId, o.description_id, o.opType_id,
            l.api_id AS correlation_id, a.pid, {launched} AS launched_id
-    FROM rocpd_op o LEFT JOIN temp.link l ON l.op_id = o.id LEFT JOIN rocpd_api a ON a.id = l.api_id"""
-_LAUNCHED = "(SELECT kernelName_id FROM rocpd_kernelapi WHERE api_ptr_id = l.api_id)"
+    FROM rocpd_op o LEFT JOIN temp.link l ON l.op_id = o.id LEFT JOIN rocpd_api a ON a.id = l.api_id
+    LEFT JOIN rocpd_string description ON description.id = o.description_id"""
+# Looking it up for every op would double the time of the query.
+_LAUNCHED = """
+    CASE WHEN description.string != '' THEN NULL
+    ELSE (SELECT kernelName_id FROM rocpd_kernelapi WHERE api_ptr_id = l.api_id) END"""
 
 
 def read_ops(file: RpdFile, sink: Sink) -> None:
