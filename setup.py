@@ -6,8 +6,12 @@ Every folder with a library.cfg is one plain shared library, loaded by path; non
 import configparser
 import os
 import platform
+import shlex
 import shutil
+import subprocess
 import sys
+import sysconfig
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -20,6 +24,19 @@ if os.environ.get("ROCPROF_PY_WERROR"):
     COMPILE_FLAGS.append("-Werror")
 
 
+def link_time_flags() -> list[str]:
+    """For inlining across files, where the toolchain can: clang needs a linker plugin that may be missing."""
+    flags = ["-flto=auto", "-fno-plt"]
+    compiler = shlex.split(os.environ.get("CXX") or sysconfig.get_config_var("CXX") or "c++")
+    with tempfile.TemporaryDirectory() as folder:
+        probe = [*compiler, *flags, "-x", "c++", "-", "-o", os.path.join(folder, "probe")]
+        try:
+            subprocess.run(probe, input=b"int main() {}", capture_output=True, check=True)
+        except (OSError, subprocess.CalledProcessError):
+            return []
+    return flags
+
+
 def describe_library(manifest: Path) -> Extension:
     parser = configparser.ConfigParser(interpolation=None)
     parser.read(manifest)
@@ -28,13 +45,14 @@ def describe_library(manifest: Path) -> Extension:
     def matching(patterns: str) -> list[str]:
         return sorted(os.path.normpath(path) for pattern in patterns.split() for path in folder.glob(pattern))
 
+    inlining = link_time_flags() if library.getboolean("inline_across_files", False) else []
     extension = Extension(
         "rocprof_py.lib." + library["file"].replace(".", "_").replace("/", "."),
         sources=matching(library.get("sources", "*.cpp")),
         depends=[str(manifest), *matching("**/*.h " + library.get("depends", ""))],
         include_dirs=[str(folder), "plugins"],
-        extra_compile_args=COMPILE_FLAGS + library.get("compile", "").split(),
-        extra_link_args=library.get("link", "").split(),
+        extra_compile_args=COMPILE_FLAGS + inlining + library.get("compile", "").split(),
+        extra_link_args=inlining + library.get("link", "").split(),
         language="c++",
     )
     extension.library_file = library["file"]

@@ -22,6 +22,7 @@ auto& functions = *new std::vector<Function>;
 Runtime traced_runtime;
 
 struct Caller {
+  ThreadCalls* calls;  // Saves a second look-up of thread storage. Null before the thread's first call.
   bool known;
   ResultVariables variables;
   // Of the call in progress.
@@ -68,8 +69,9 @@ void describe_functions(const Runtime& runtime) {
 }
 
 bool enter_call(uint32_t id, CallBlock& block) {
-  ThreadCalls& calls = located(thread_calls);
   Caller& caller = located(this_caller);
+  if (caller.calls == nullptr) caller.calls = &thread_calls;
+  ThreadCalls& calls = *caller.calls;
   if (calls.inside_hip) {
     caller.nested_call_seen = true;
     return false;
@@ -91,10 +93,10 @@ bool enter_call(uint32_t id, CallBlock& block) {
 }
 
 void leave_call(uint32_t id, const CallBlock& block) {
-  ThreadCalls& calls = located(thread_calls);
+  const Caller& caller = located(this_caller);
+  ThreadCalls& calls = *caller.calls;
   const Function& function = functions[id];
   if (calls.hip_id != 0 && calls.hip_id != kPausedCall) {
-    const Caller& caller = located(this_caller);
     const Call call{calls.hip_id, 0, caller.begin_ns, calls.clock.now_ns(), result_of(function.role, caller)};
     function.api->record(call, block.arguments);
   }
