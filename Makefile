@@ -4,6 +4,9 @@ PIP_INSTALL := ROCPROF_PY_SKIP_NATIVE=1 $(BIN)/pip install --quiet --disable-pip
 NATIVE_SOURCES = $(shell find plugins rocprof_py tests fuzz benchmarks examples \
 	-name '*.cpp' -o -name '*.c' -o -name '*.h' -o -name '*.hip')
 
+# The tests start the command hundreds of times, and each start would compile it anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test test-install lint format bench fuzz native tools clean
 
 demo: native  ## Profile an example, and say how to look at the result.
