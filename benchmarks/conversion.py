@@ -58,8 +58,9 @@ def _convert_with_tblextr(bench: Bench) -> Cost:
 
 
 def measure(bench: Bench) -> Iterator[Figure]:
-    ours = min((_convert(bench, MILLION) for _ in range(3)), key=lambda cost: cost.wall_s)
-    yield Figure("a million calls: wall time, best of three", ours.wall_s, "s")
+    # The median, since the runs that it is compared with are too long to repeat and pick from.
+    ours = sorted((_convert(bench, MILLION) for _ in range(3)), key=lambda cost: cost.wall_s)[1]
+    yield Figure("a million calls: wall time, median of three", ours.wall_s, "s")
     yield Figure("a million calls: CPU time", ours.cpu_s, "s")
     yield Figure("a million calls: peak memory", ours.peak_mib, "MiB", at_most=400)
     if bench.tblextr:
