@@ -158,6 +158,9 @@ def _in_one_format_each(found: list[FoundRun]) -> list[FoundRun]:
 
 def _require_one_job(folder: Path, paths: set[Path], found: list[FoundRun]) -> None:
     inside = [each.run for each in found if any(source.path in paths for source in each.run.sources)]
+    # What a reader knows comes before what names suggest: those of ranks can differ by their start times.
+    if all(run.job and run.job == inside[0].job for run in inside):
+        return
     jobs = {job_of(run.label) or run.job or id(run): run.label for run in reversed(inside)}
     if len(jobs) > 1:
         labels = sorted(jobs.values(), key=folders.in_natural_order)

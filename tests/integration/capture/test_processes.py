@@ -71,6 +71,8 @@ def test_under_mpirun_each_rank_writes_its_own_files(runtime, mpirun, cli, tmp_p
     run, sql = Profiled(0, "", "", tmp_path), "SELECT rank, count(*) FROM kernels GROUP BY 1"
     for rank in (0, 1):
         assert run.rows(sql, database=tmp_path / f"job.rank{rank}.db") == [(rank, 400)]
+    # Ranks need not start in the same second.
+    next(tmp_path.glob("spools/*-rank1-*")).rename(tmp_path / "spools/run-20000101-000000-rank1-000000")
     assert cli("convert", "spools", "--format", "db").status == 0
     assert run.rows(sql) == [(0, 400), (1, 400)]
 
