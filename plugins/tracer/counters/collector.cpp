@@ -45,6 +45,7 @@ class Collector final : public QueueClient {
 
   void queue_created(const Queue& queue) override {
     if (!settings_.counts_gpu(queue.gpu->index)) return;
+    gpus_[queue.gpu->index].make_control_queue();
     std::unique_lock lock(queues_mutex_);
     // Never deleted: Turns may remember its ring.
     queues_[queue.id] = new QueueCounters(gpus_[queue.gpu->index], queue.id);

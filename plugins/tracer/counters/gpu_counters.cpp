@@ -16,6 +16,15 @@
 
 namespace tracer::counters {
 
+void GpuCounters::make_control_queue() {
+  std::lock_guard lock(state_mutex_);
+  try {
+    if (mode() == Mode::kConcurrent && !control_queue_ && state_ != kOff) control_queue_.emplace(gpu_);
+  } catch (const Unavailable& error) {
+    give_up(error.what());
+  }
+}
+
 bool GpuCounters::prepare(bool counted) {
   const State needed = counted ? kCounting : kPrepared;
   if (state_.load(std::memory_order_acquire) < needed) {
@@ -50,7 +59,6 @@ void GpuCounters::start() {
   }
   if (mode() == Mode::kConcurrent) {
     control_packets_ = program_->make_readings(1);
-    control_queue_.emplace(gpu_);
     control_queue_->run(control_packets_.items[0].start);
   }
   writer_->write_layout();
@@ -77,7 +85,8 @@ void GpuCounters::stop() {
   std::lock_guard lock(state_mutex_);
   turns_.abolish();
   try {
-    if (control_queue_ && !hsa::has_faulted(gpu_.agent)) control_queue_->run(control_packets_.items[0].stop);
+    if (!control_packets_.items.empty() && !hsa::has_faulted(gpu_.agent))
+      control_queue_->run(control_packets_.items[0].stop);
   } catch (const Unavailable& error) {
     give_up(error.what());
   }

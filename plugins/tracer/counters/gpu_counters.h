@@ -22,6 +22,9 @@ class GpuCounters {
   GpuCounters(const Gpu& gpu, const Settings& settings)
       : gpu_(gpu), settings_(settings), turns_(settings.patience) {}
 
+  // With the app's first queue on this GPU.
+  void make_control_queue();
+
   // Does what a first dispatch needs. The counters are taken only for one that is `counted`, so a process
   // that just copies data leaves them to others. False if this GPU's dispatches are to be left alone.
   bool prepare(bool counted);

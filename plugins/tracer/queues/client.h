@@ -58,7 +58,8 @@ class QueueClient {
  public:
   virtual ~QueueClient() = default;
 
-  // Before the app is given the queue.
+  // Before the app is given the queue. Only here may a client make one of its own: the runtime corrupts its
+  // heap when two threads make queues at once.
   virtual void queue_created(const Queue&) {}
   virtual void queue_destroying(const Queue&) {}
 

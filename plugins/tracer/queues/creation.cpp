@@ -34,6 +34,8 @@ decltype(hsa::queue_destroy)::Pointer next_destroy;
 decltype(hsa::set_profiler_enabled)::Pointer next_set_profiler_enabled;
 
 std::mutex mutex;
+// Held while a queue is made, and a client's after it.
+std::recursive_mutex creating;
 uint32_t queue_count = 0;
 auto& clients = *new std::vector<QueueClient*>;
 
@@ -73,6 +75,7 @@ class Request {
  private:
   bool is_watched() const { return gpu_ != nullptr && !(from_hip_ && hip_rings_past_us()); }
 
+  const std::lock_guard<std::recursive_mutex> alone_{creating};
   const Gpu* const gpu_;
   const bool from_hip_;
 };

@@ -34,6 +34,13 @@ def test_all_that_the_threads_asked_for_is_there(runtime, profile_here, seed, op
     assert run.column(launches) == [bool(stacks)]
 
 
+@pytest.mark.parametrize("attempt", range(6))
+def test_counting_starts_while_other_threads_make_queues(runtime, profile_here, attempt):
+    """With this seed the first kernel meets another thread's new queue in about one run of four."""
+    run = profile_here(runtime, "--concurrent", "--stacks", runtime.program("stress"), 72, 4, 12)
+    assert run.value("SELECT count(*) FROM counters WHERE name = 'SQ_WAVES'") == int(run.out.split()[1])
+
+
 @pytest.mark.parametrize("seed", range(1, 1 + int(os.environ.get("ROCPROF_PY_STRESS_SEEDS", "1"))))
 def test_tracing_comes_and_goes(runtime, profile_here, monkeypatch, seed):
     def switch_until_the_end(app, spool, options):
