@@ -85,10 +85,19 @@ def rows_by_value(values: Integers) -> list[tuple[int, Integers]]:
 def numbered(values: Integers) -> tuple[Integers, Integers]:
     """The distinct values, rising, and the index among them of each value."""
     lowest, highest = (int(values.min()), int(values.max())) if len(values) else (0, 0)
+    if lowest == UNKNOWN < highest:
+        # Just below the others, it leaves the span narrow. Less 1, it wraps around to the top.
+        stand_in = int((values - 1).min())
+        if stand_in > UNKNOWN and highest - stand_in <= len(values):
+            distinct, indices = numbered(np.maximum(values, stand_in))
+            distinct[0] = UNKNOWN
+            return distinct, indices
     if highest - lowest > len(values):
         ordered = np.sort(values)
         distinct = ordered[np.append(True, ordered[1:] != ordered[:-1])]
         return distinct, np.searchsorted(distinct, values)
+    if lowest == highest and len(values):
+        return np.array([lowest]), np.zeros(len(values), np.int64)
     offsets = values - lowest
     is_present = np.zeros(highest - lowest + 1, np.bool_)
     is_present[offsets] = True

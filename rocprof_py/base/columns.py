@@ -95,11 +95,22 @@ def encoded(entries: NDArray[Any], texts: "Sequence[str] | pa.Array") -> pa.Arra
     )
 
 
-def is_shared_text(column: pa.Array) -> bool:
+def is_shared_text(column: pa.Array, *, with_nulls: bool = False) -> bool:
     """Whether it is a plain dictionary column, as `encoded` makes them, which native loops can read."""
-    if column.type != pa.dictionary(pa.int64(), pa.large_string()) or column.null_count:
+    if column.type != pa.dictionary(pa.int64(), pa.large_string()) or (column.null_count and not with_nulls):
         return False
     return len(column.dictionary) > 0 and column.dictionary.offset == column.dictionary.null_count == 0
+
+
+def as_shared_text(column: pa.Array) -> pa.Array:
+    """A text column as `encoded` would make it, with no entry twice. One with NULLs is left as it is."""
+    if is_shared_text(column):
+        distinct = column.dictionary.dictionary_encode()
+        return encoded(to_numpy(distinct.indices).take(to_numpy(column.indices)), distinct.dictionary)
+    if column.type != pa.large_string() or column.null_count:
+        return column
+    distinct = column.dictionary_encode()
+    return encoded(to_numpy(distinct.indices), distinct.dictionary)
 
 
 def only_where(mask: Mask, values: Integers) -> pa.Array:
@@ -118,10 +129,11 @@ def repeated(text: str, count: int) -> pa.Array:
     return encoded(np.zeros(count, np.int64), [text])
 
 
-def with_texts(texts: pa.Array, rows: Mask | Integers, replacements: list[str]) -> pa.Array:
+def with_texts(texts: pa.Array, rows: Mask | Integers, replacements: "list[str] | pa.Array") -> pa.Array:
     """The dictionary column `texts`, with other texts in some rows."""
-    if not replacements:
+    if not len(replacements):
         return texts
+    added = text_column(replacements) if isinstance(replacements, list) else replacements
     entries = to_numpy(texts.indices).copy()
     entries[rows] = len(texts.dictionary) + np.arange(len(replacements))
-    return encoded(entries, pa.concat_arrays([texts.dictionary, text_column(replacements)]))
+    return encoded(entries, pa.concat_arrays([texts.dictionary, added]))

@@ -1,5 +1,6 @@
 """Lets two stages of a conversion use two cores. It pays where a stage runs native code."""
 
+from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
@@ -9,23 +10,30 @@ from typing import TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+# A `count` for stages whose pace varies from item to item, and whose items are small.
+SEVERAL = 3
 
-def mapped_ahead(function: Callable[[Item], Result], items: Iterable[Item]) -> Generator[Result, None, None]:
-    """Like `map`, but another thread works on the next item while a result is in use."""
-    with ThreadPoolExecutor(1) as worker:
-        previous: Future[Result] | None = None
+
+def mapped_ahead(
+    function: Callable[[Item], Result], items: Iterable[Item], count: int = 1
+) -> Generator[Result, None, None]:
+    """Like `map`, but another thread works on the next `count` items while a result is in use."""
+    worker = ThreadPoolExecutor(1)
+    waiting: deque[Future[Result]] = deque()
+    try:
         for item in items:
-            current = worker.submit(function, item)
-            if previous:
-                yield previous.result()
-            previous = current
-        if previous:
-            yield previous.result()
+            waiting.append(worker.submit(function, item))
+            if len(waiting) > count:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+    finally:
+        worker.shutdown(cancel_futures=True)
 
 
-def produced_ahead(items: Iterator[Item]) -> Generator[Item, None, None]:
-    """The items, none of them None. Another thread makes each while the one before it is in use."""
-    with closing(mapped_ahead(lambda _: next(items, None), repeat(None))) as results:
+def produced_ahead(items: Iterator[Item], count: int = 1) -> Generator[Item, None, None]:
+    """The items, none of them None. Another thread makes the next `count` while one is in use."""
+    with closing(mapped_ahead(lambda _: next(items, None), repeat(None), count)) as results:
         for item in results:
             if item is None:
                 return

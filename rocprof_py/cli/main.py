@@ -69,13 +69,15 @@ def _parser(command: str, named: bool) -> Parser:
     return parser
 
 
-def _tune_heap(command: str) -> None:
+def _tune_process(command: str) -> None:
     if command in ("run", "convert", "export", "stats", "analyze", "check", "diff"):
         from rocprof_py.base import allocator
 
         allocator.keep_memory_between_batches()
         if command != "run":  # The app gets the user's environment.
             allocator.share_heap_with_arrow()
+            # Or else numpy's idle threads spin on every core for a tenth of a second.
+            os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
 
 
 def _dispatch(words: list[str], options: argparse.Namespace) -> int:
@@ -88,7 +90,7 @@ def _dispatch(words: list[str], options: argparse.Namespace) -> int:
     module.add_arguments(parser)
     parser.parse_args(words[named:] if words else ["--help"], options)
     if options.owns_process:
-        _tune_heap(command)
+        _tune_process(command)
     status: int = module.run(options)
     sys.stdout.flush()
     return status

@@ -27,10 +27,10 @@ _CALLS_THAT_ROCPROF_LINKS = (
 )
 # rocprof drops every other marker, such as that of hipEventRecord, and each percentage depends on it.
 _MARKERS_THAT_ROCPROF_COUNTS = f"""
-    SELECT count(duration_ns), ifnull(sum(duration_ns), 0) FROM barriers
-    WHERE name GLOB '*Marker*' AND (
-        SELECT {" OR ".join(f"name GLOB '{pattern}'" for pattern in _CALLS_THAT_ROCPROF_LINKS)}
-        FROM api WHERE api.id = api_id)
+    SELECT count(end_ns - begin_ns), ifnull(sum(end_ns - begin_ns), 0) FROM op
+    WHERE kind = {OpKind.BARRIER:d} AND name_id IN (SELECT id FROM string WHERE text GLOB '*Marker*')
+        AND (SELECT name_id FROM api_call WHERE id = api_id) IN (SELECT id FROM string
+            WHERE {" OR ".join(f"text GLOB '{pattern}'" for pattern in _CALLS_THAT_ROCPROF_LINKS)})
 """
 
 

@@ -8,6 +8,7 @@ from rocprof_py.store.column_roles import numbered_by
 from rocprof_py.store.database import Database, quoted
 from rocprof_py.store.definitions import own_columns
 
+_PART_OF_ARGS = "common_args_id"  # the view's `args` has its text
 HIDDEN = "_"  # starts the name of a column that is not in the view
 
 
@@ -38,7 +39,7 @@ class Folder:
             return f"SELECT {', '.join(own_columns(self.view))} FROM {self.view}"
         values = ["shown.*"]
         for column in own_columns(self.table):
-            if (name := self.stored_as(column, view_columns)).startswith(HIDDEN):
+            if (name := self.stored_as(column, view_columns)).startswith(HIDDEN) and column != _PART_OF_ARGS:
                 is_string = numbered_by(self.table, column) == "string"
                 value = f"(SELECT text FROM string WHERE id = t.{column})" if is_string else f"t.{column}"
                 values.append(f"{value} AS {quoted(name)}")

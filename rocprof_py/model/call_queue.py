@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 
+from rocprof_py.base.columns import as_shared_text
 from rocprof_py.model.arguments import Arguments, read_arguments
 from rocprof_py.model.rows import Rows
 from rocprof_py.model.strings import Strings
@@ -37,10 +38,16 @@ class CallQueue:
         self._reader.shutdown()
         self._reader = ThreadPoolExecutor(1)
 
+    def _read(self, calls: Rows) -> list[Arguments]:
+        # Loops repeat their arguments, which are then read, and stored, once.
+        if "args" in calls.verbatim:
+            calls.verbatim["args"] = as_shared_text(calls.verbatim["args"])
+        return read_arguments(calls, self._strings)
+
     def _advance(self) -> None:
         earlier, self._being_read = self._being_read, None
         if self._small:
             calls, self._small, self._small_rows = joined(self._small), [], 0
-            self._being_read = calls, self._reader.submit(read_arguments, calls, self._strings)
+            self._being_read = calls, self._reader.submit(self._read, calls)
         if earlier:
             self._link(earlier[0], earlier[1].result())

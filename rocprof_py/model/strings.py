@@ -15,6 +15,9 @@ class Strings:
         self.texts: list[str] = []
         self._ids: dict[str, int] = {}
 
+    def __contains__(self, text: str) -> bool:
+        return text in self._ids
+
     def id_of(self, text: str | None) -> int:
         if text is None:
             return UNKNOWN

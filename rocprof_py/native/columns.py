@@ -32,7 +32,7 @@ class NativeColumn(ctypes.Structure):
 
 def _plain(array: pa.Array) -> tuple[CellType, pa.Array]:
     array = whole(array)
-    if is_shared_text(array):
+    if is_shared_text(array, with_nulls=True):
         return CellType.TEXT, array
     if pa.types.is_dictionary(array.type):
         array = array.dictionary_decode()

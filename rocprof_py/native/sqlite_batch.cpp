@@ -47,6 +47,19 @@ int connect(Connection* connection, const Sqlite* sqlite, int, const char* const
   return kNoMemory;
 }
 
+// A row draws on more columns than the processor reads ahead by itself.
+int go_to_next_row(Cursor* cursor) {
+  constexpr int64_t kRowsPerLine = 8, kRowsAhead = 2 * kRowsPerLine;
+  const Batch& batch = cursor->batch;
+  const int64_t ahead = ++cursor->row + kRowsAhead;
+  if (ahead % kRowsPerLine != 0 || ahead >= batch.rows) return kOk;
+  for (const Column* column = batch.columns; column != batch.columns + batch.column_count; ++column) {
+    const auto* cells = column->entries ? column->entries : static_cast<const int64_t*>(column->values);
+    if (cells) __builtin_prefetch(cells + column->offset + ahead);
+  }
+  return kOk;
+}
+
 int give_cell(Cursor* cursor, Context* result, int index) {
   if (index >= cursor->batch.column_count) return kOk;
   const Sqlite& sqlite = *cursor->table->sqlite;
@@ -90,10 +103,7 @@ struct Module {
     cursor->row = 0;
     return kOk;
   };
-  int (*next)(Cursor*) = [](Cursor* cursor) {
-    ++cursor->row;
-    return kOk;
-  };
+  int (*next)(Cursor*) = go_to_next_row;
   int (*is_at_end)(Cursor*) = [](Cursor* cursor) -> int { return cursor->row >= cursor->batch.rows; };
   decltype(&give_cell) column = give_cell;
   int (*rowid)(Cursor*, int64_t*) = [](Cursor* cursor, int64_t* id) {

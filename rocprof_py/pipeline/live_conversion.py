@@ -22,7 +22,7 @@ _BYTES_WORTH_BEGINNING = 2 << 20
 _SECONDS_BETWEEN_ROUNDS = 0.25
 # Lower still, a round that is under way at the app's end would crawl on a busy machine.
 _NICENESS = 10
-# The database is a dozen times the spool's size, and must never cost the spool its room.
+# The database is several times the spool's size, and must never cost the spool its room.
 _LEAST_FREE_BYTES = 2 << 30
 
 

@@ -37,7 +37,7 @@ def _selected_devices(database: Database, host: Host) -> Integers:
     if not selects.any():
         return argument
     rows, ids = np.flatnonzero(selects), host.calls.id[selects]
-    sql = "SELECT args FROM json_each(?) JOIN api_call ON api_call.id = value ORDER BY key"
+    sql = "SELECT args FROM json_each(?) JOIN api ON api.id = value ORDER BY key"
     texts = database.table(sql, (str(ids.tolist()),))["args"].combine_chunks().dictionary_encode("encode")
     matches = [_DEVICE_ARGUMENT.search(text or "") for text in texts.dictionary.to_pylist()]
     devices = np.array([int(match[1]) if match else UNKNOWN for match in matches])

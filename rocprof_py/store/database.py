@@ -93,15 +93,12 @@ class Database(AbstractContextManager["Database"]):
 
     def insert(self, table: str, rows: pa.Table) -> None:
         """Insert by column name."""
-        names = [name for name in rows.column_names if rows[name].null_count < rows.num_rows]
-        if not names:
-            return
         values, varying = [], []
-        for column in rows.select(names).columns:
-            if (constant := _constant(column)) is None:
+        for column in rows.columns:
+            if (literal := _literal(column)) is None:
                 varying.append(column)
-            values.append(f"c{len(varying) - 1}" if constant is None else str(constant))
-        head = f"INSERT INTO {table} ({', '.join(map(quoted, names))})"
+            values.append(literal or f"c{len(varying) - 1}")
+        head = f"INSERT INTO {table} ({', '.join(map(quoted, rows.column_names))})"
         sql = f"{head} SELECT {', '.join(values)} FROM {sqlite.BATCH_TABLE}"
         self._execute_with(loops().execute_with_batch, sql, varying, rows.num_rows)
 
@@ -265,12 +262,14 @@ class Database(AbstractContextManager["Database"]):
                     self._connection()  # The caller may have closed it meanwhile.
 
 
-def _constant(column: pa.Array) -> int | None:
-    """The integer that is in every row, if there is one. As a literal it costs SQLite little."""
+def _literal(column: pa.Array) -> str | None:
+    """The integer or NULL that is in every row, if there is one. As a literal it costs SQLite little."""
+    if column.null_count == len(column):
+        return "NULL"
     if column.type != pa.int64() or column.null_count:
         return None
     values = to_numpy(column)
-    return int(values[0]) if values[0] == values[-1] and values.min() == values.max() else None
+    return str(values[0]) if values[0] == values[-1] and values.min() == values.max() else None
 
 
 def _widest(types: Sequence[pa.DataType], otherwise: pa.DataType) -> pa.DataType:

@@ -76,6 +76,7 @@ MIGRATIONS = (
         objects=("stack", "frame", "frame_of_stack", "frames", "in_flight_item", "in_flight"),
         fills=(_categorise_kernels, _excuse_early_work, add_python_stacks),
     ),
+    Migration(3, columns=("api_call.common_args_id",)),
 )
 FORMAT_VERSION = MIGRATIONS[-1].version
 USER_PREFIX = "user_"  # for a user's own table, view or column whose name is also one of ours

@@ -54,6 +54,8 @@ def _read_without_joins(database: Database, table: str, columns: Sequence[str]) 
     stored = own_columns(table)
 
     def sources(column: str) -> list[str]:
+        if (table, column) == ("api_call", "args"):
+            return ["args", "common_args_id"]
         if column in stored:
             return [column]
         if column == "duration_ns":
@@ -65,6 +67,8 @@ def _read_without_joins(database: Database, table: str, columns: Sequence[str]) 
 
     def derived(column: str) -> pa.Array:
         values = [rows[source] for source in sources(column)]
+        if column == "args" and values[-1].null_count < len(rows) and len(values) > 1:
+            return pc.coalesce(values[0], _texts(database, values[1]).cast(pa.large_string()))
         if column in stored:
             return values[0]
         if column == "duration_ns":

@@ -26,6 +26,7 @@ from rocprof_py.model.linking import Linker
 from rocprof_py.model.rows import Rows, to_rows
 from rocprof_py.model.stacks import Stacks
 from rocprof_py.model.strings import Strings
+from rocprof_py.store.common_arguments import CommonArguments
 from rocprof_py.store.database import BATCH_ROWS, Database
 from rocprof_py.store.definitions import own_columns
 from rocprof_py.store.meta import add_diagnostics, write_meta
@@ -67,6 +68,7 @@ class TraceWriter(AbstractContextManager["TraceWriter"]):
         self._database.execute("BEGIN")
         self._strings = Strings()
         self._stacks = Stacks()
+        self._common_arguments = CommonArguments(self._strings)
         self._linker = Linker(Path(path).parent, self._strings, self.diagnostics)
         self._processes: dict[tuple[object, ...], int] = {}
         self._last_id: Counter[str] = Counter()
@@ -205,6 +207,7 @@ class TraceWriter(AbstractContextManager["TraceWriter"]):
     def _link_calls(self, calls: Rows, arguments: list[Arguments]) -> None:
         self._domains.update(domain for domain, _ in rows_by_value(calls["domain"]))
         self._linker.add_calls(calls, arguments)
+        self._common_arguments.move_out(calls)
         self._insert("api_call", calls)
 
     def _numbered(self, table: str, rows: Rows) -> tuple[Rows, int]:
@@ -226,7 +229,8 @@ class TraceWriter(AbstractContextManager["TraceWriter"]):
             self._last_stored[table] = max(self._last_stored[table], last_id)
         columns = {target: to_arrow(rows[name]) for name, target in targets.items() if target in stored}
         if rows.count:
-            batch = pa.table({**columns, **rows.verbatim})
+            # SQLite is quickest with all columns, in their order.
+            batch = pa.table(dict.fromkeys(stored, pa.nulls(rows.count)) | columns | rows.verbatim)
             self._await_insertions(_MOST_WAITING_BYTES)
             self._insertions.append(
                 (self._inserter.submit(self._connection.insert, table, batch), batch.get_total_buffer_size())

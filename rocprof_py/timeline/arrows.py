@@ -72,4 +72,9 @@ def _waits_at(key: Integers, ends: Integers, order: Integers) -> tuple[Integers,
 
 def _within(ordered: Integers, lowest: Integers, highest: Integers) -> tuple[Integers, Integers]:
     """Every pair (i, j) with lowest[i] <= ordered[j] <= highest[i]."""
-    return spread_runs(np.searchsorted(ordered, lowest), np.searchsorted(ordered, highest, side="right"))
+    if not len(ordered) or not len(lowest):
+        return lowest[:0], lowest[:0]
+    # A batch needs only a short stretch, which stays in the cache.
+    start = ordered.searchsorted(lowest.min())
+    near = ordered[start : ordered.searchsorted(highest.max(), "right")]
+    return spread_runs(start + near.searchsorted(lowest), start + near.searchsorted(highest, "right"))

@@ -8,7 +8,7 @@ from pathlib import Path
 from rocprof_py.analysis.selection import RowSelection, select
 from rocprof_py.base.files import PathName, whole_output
 from rocprof_py.base.progress import Progress, no_progress
-from rocprof_py.base.read_ahead import produced_ahead
+from rocprof_py.base.read_ahead import SEVERAL, produced_ahead
 from rocprof_py.base.text import counted
 from rocprof_py.base.units import duration, size
 from rocprof_py.store.database import Database
@@ -88,7 +88,7 @@ def export_timeline(
             is_small if dependencies is None else dependencies,
             StackStyle.of(form, limit),
         )
-        with closing(contents.slices()) as batches, closing(produced_ahead(batches)) as ahead:
+        with closing(contents.slices()) as batches, closing(produced_ahead(batches, SEVERAL)) as ahead:
             slices = _with_progress(ahead, rows, progress)
             drawing = Drawing(
                 contents.facts(), contents.layout.tracks, slices, contents.arrows(), contents.counters

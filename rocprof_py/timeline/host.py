@@ -36,7 +36,7 @@ def host_sources(
         return SliceQuery(table, sql)
 
     range_end, end = f"ifnull(end_ns, {open_range_end})", "ifnull(end_ns, begin_ns)"
-    not_a_call = "NULL AS correlation_id, NULL AS result"
+    not_a_call = "NULL AS correlation_id, NULL AS result, NULL AS common_args_id"
     never_closed = f"{not_a_call}, iif(end_ns IS NULL, 'never closed', NULL) AS args"
     return [
         source(
@@ -56,7 +56,7 @@ def host_sources(
             selection.has_call("api_call") if with_launches else selection.has_host_row("api_call", end),
             end,
             "domain_id",
-            "correlation_id, result, args",
+            "correlation_id, result, common_args_id, args",
         ),
         source("returns", keys.RETURN, "1", "returns.begin_ns", _WAIT, f"{not_a_call}, NULL AS args"),
     ]
@@ -79,12 +79,20 @@ def host_slices(database: Database, layout: TrackLayout, start_ns: int, rows: pa
             "api_id": only_where(kinds == keys.CALL, ids),
             "correlation_id": whole(rows["correlation_id"]),
             "result": to_arrow(to_numpy(rows["result"], 0), null=0),
-            "args": whole(rows["args"]),
+            "args": _arguments(database, rows),
             "recorded_begin_ns": only_where(corrected, recorded_begin),
             "recorded_end_ns": only_where(corrected, recorded_begin + length),
         },
     )
     return slices, int(corrected.sum())
+
+
+def _arguments(database: Database, rows: pa.Table) -> pa.Array:
+    own, common = whole(rows["args"]), rows["common_args_id"]
+    if common.null_count == len(rows):
+        return own
+    has_own = np.flatnonzero(to_numpy(own.is_valid()))
+    return with_texts(names(database, to_numpy(common), optional=True), has_own, own.drop_null())
 
 
 def _names(database: Database, rows: pa.Table, is_return: Mask) -> pa.Array:

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from rocprof_py.base.columns import Integers, Reals
+from rocprof_py.base.arrays import numbered
+from rocprof_py.base.columns import FOREVER, Integers, Reals
 
 MAX_POINTS = 20_000
 
@@ -17,7 +18,7 @@ def thin(times: Integers, values: Reals, max_points: int) -> tuple[Integers, Rea
     starts = np.arange(0, len(times), length)
     stretches = np.pad(values, (0, len(starts) * length - len(values)), constant_values=-np.inf)
     highest = starts + stretches.reshape(-1, length).argmax(axis=1)
-    kept = np.union1d(highest, np.minimum(starts + length, len(times)) - 1)
+    kept = numbered(np.append(highest, np.minimum(starts + length, len(times)) - 1))[0]
     return times[kept], values[kept]
 
 
@@ -44,9 +45,16 @@ class Level:
         self._period = 1
 
     def add(self, begin: Integers, end: Integers, amount: Integers) -> None:
-        times = np.concatenate((self._times, begin, end))
-        changes = np.concatenate((self._changes, amount, -amount))
-        self._times, self._changes = sum_by_time(self._next_sample(times), changes)
+        times, changes = self._next_sample(np.append(begin, end)), np.append(amount, -amount)
+        # Batches come roughly in order of time, so most of what is there stays as it is.
+        cut = self._times.searchsorted(times.min(initial=FOREVER))
+        times, changes = sum_by_time(
+            np.append(self._times[cut:], times), np.append(self._changes[cut:], changes)
+        )
+        self._times, self._changes = (
+            np.append(self._times[:cut], times),
+            np.append(self._changes[:cut], changes),
+        )
         if len(self._times) > MAX_POINTS:
             # A power of two, so that the new sampling times are among the old.
             self._period = 1 << (int(self._times[-1] - self._times[0]) // MAX_POINTS).bit_length()

@@ -1,4 +1,4 @@
--- The tables of format version 2. Programs read the views of views.sql; these are shaped for speed.
+-- The tables of format version 3. Programs read the views of views.sql; these are shaped for speed.
 -- Times are nanoseconds as recorded. Unknown is NULL. A column X_id with no table X refers to `string`.
 -- Name each new table, column, index and view in rocprof_py/store/migrations.py.
 
@@ -69,7 +69,8 @@ CREATE TABLE api_call (
     parent_id INTEGER,  -- api_call
     host_op_id INTEGER,
     args TEXT,
-    stack_id INTEGER
+    stack_id INTEGER,
+    common_args_id INTEGER  -- in place of `args`, for a text that many calls have
 );
 
 -- A call stack of the host. Its frames are missing if they could not be read.

@@ -21,7 +21,9 @@ CREATE VIEW api AS
 SELECT api_call.id, api_call.process_id, process.rank, process.pid, api_call.begin_ns, api_call.end_ns,
     api_call.end_ns - api_call.begin_ns AS duration_ns,
     api_call.tid, domain.text AS domain, name.text AS name, api_call.correlation_id, api_call.stream,
-    api_call.args, api_call.result, api_call.parent_id, api_call.host_op_id, api_call.stack_id
+    -- Unlike coalesce(), this has a declared type.
+    (SELECT text FROM string WHERE id = api_call.common_args_id UNION ALL SELECT api_call.args) AS args,
+    api_call.result, api_call.parent_id, api_call.host_op_id, api_call.stack_id
 FROM api_call
 LEFT JOIN process ON process.id = api_call.process_id
 LEFT JOIN string AS domain ON domain.id = api_call.domain_id

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rocprof_py.base.arrays import rows_by_value
-from rocprof_py.base.read_ahead import produced_ahead
+from rocprof_py.base.read_ahead import SEVERAL, produced_ahead
 from rocprof_py.model.diagnostics import Diagnostics
 from rocprof_py.model.sink import Sink
 from rocprof_py.readers.rocprof import dispatches, layout
@@ -83,7 +83,7 @@ class TextFiles:
         name, first_line, kinds = str(file.source), 1, set(file.kinds)
         with (
             file.source.open_text(self._sink) as content,
-            closing(produced_ahead(map(tidy_and_scan, read_blocks(content, name)))) as scanned,
+            closing(produced_ahead(map(tidy_and_scan, read_blocks(content, name)), SEVERAL)) as scanned,
         ):
             for text, block in scanned:
                 block.number_lines_from(first_line)

@@ -20,7 +20,6 @@ from rocprof_py.readers.spool.manifest import (
     spool_paths,
 )
 from rocprof_py.readers.spool.ring_copy import copy_newest, is_turning
-from rocprof_py.readers.spool.run_reader import RunReader
 from rocprof_py.readers.spool.window import Window, last_recorded_ns
 
 # Work in a window may have been queued this long before it.
@@ -71,6 +70,8 @@ class SpoolReader(Reader):
         ]
 
     def read(self, run: Run, sink: Sink) -> None:
+        from rocprof_py.readers.spool.run_reader import RunReader  # every conversion loads this module
+
         folder, window = Path(run.label), self.window
         with ExitStack() as stack:
             paths = [stack.enter_context(source.uncompressed()) for source in first_pass(run)]

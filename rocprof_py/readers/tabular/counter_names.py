@@ -2,7 +2,6 @@
 
 import re
 
-from rocprof_py.counters.definition_files import load_definitions
 from rocprof_py.readers.tabular.header import Header
 
 _PARTS = re.compile(r"(?i)(.*?)(_(?:sum|avr|min|max))?(\[\d+\])?")
@@ -12,6 +11,8 @@ def names_as_written(header: Header, witness: str) -> tuple[str, ...]:
     """The names, spelt as counters are if `witness`, one of the other columns, has lost its spelling."""
     if witness in header.names:
         return header.names
+    from rocprof_py.counters.definition_files import load_definitions  # slow, and seldom needed
+
     layers = load_definitions().layers
     known = {_letters(name): name for layer in layers for scope in layer.values() for name in scope}
 
