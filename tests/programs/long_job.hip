@@ -15,6 +15,7 @@
 #include "check.h"
 
 __global__ void step() {}
+__global__ void in_graph() {}
 __global__ void vgpu_sleep(uint64_t) {}
 
 namespace {
@@ -50,6 +51,32 @@ void take_step(bool has_range) {
   if (number % 1000 == 999) CHECK(hipDeviceSynchronize());
 }
 
+// A graph of kernels of 1, 2, 3 and more workgroups, captured in a range of that name.
+hipGraphExec_t capture_graph(const char* range) {
+  constexpr unsigned kNodes = 100;
+  hipGraph_t graph;
+  hipGraphExec_t executable;
+  CHECK(hipStreamBeginCapture(streams[0], hipStreamCaptureModeGlobal));
+  push(range);
+  for (unsigned node = 0; node < kNodes; ++node) in_graph<<<1 + node, 64, 0, streams[0]>>>();
+  pop();
+  CHECK(hipStreamEndCapture(streams[0], &graph));
+  CHECK(hipGraphInstantiate(&executable, graph, nullptr, nullptr, 0));
+  CHECK(hipGraphDestroy(graph));
+  return executable;
+}
+
+// Each round launches a graph that stays, and one that it captures and destroys.
+void renew_graphs(uint64_t rounds) {
+  static const hipGraphExec_t lasting = capture_graph("lasting");
+  while (rounds-- > 0) {
+    const hipGraphExec_t brief = capture_graph("brief");
+    for (const hipGraphExec_t each : {lasting, brief}) CHECK(hipGraphLaunch(each, streams[0]));
+    CHECK(hipStreamSynchronize(streams[0]));
+    CHECK(hipGraphExecDestroy(brief));
+  }
+}
+
 void tear_down() {
   if (push != nullptr) pop();
   CHECK(hipDeviceSynchronize());
@@ -66,6 +93,8 @@ void serve(const char* program) {
     if (order == std::string("steps")) {
       while (count-- > 0) take_step(true);
       CHECK(hipDeviceSynchronize());
+    } else if (order == std::string("graphs")) {
+      renew_graphs(count);
     } else if (order == std::string("sleep")) {
       vgpu_sleep<<<1, 64, 0, streams[0]>>>(count);
     } else {

@@ -14,6 +14,7 @@
 #include "graphs/nodes.h"
 #include "graphs/orders.h"
 #include "graphs/plan.h"
+#include "provenance/definition.h"
 #include "provenance/source.h"
 #include "spool/format.h"
 
@@ -28,7 +29,7 @@ struct Executable {
   Graph graph;
   std::unordered_map<uint64_t, uint32_t> places{};  // By handle. Made when the app first names a node.
   bool is_in_doubt = false;                         // What its nodes do.
-  uint64_t no_node = 0;
+  std::shared_ptr<const provenance::Definition> no_node{};
   std::shared_ptr<const Plan> plan{};
   bool is_plan_for_own_device = false;
 };
@@ -90,7 +91,7 @@ bool take_nodes(Graph& graph, Graph& update) {
     Node &node = graph[place], &newer = update[place];
     if (!node.birth.source.is_like(newer.birth.source)) {
       node.birth.source = std::move(newer.birth.source);
-      node.definition = 0;
+      node.definition = nullptr;
       differs = true;
     }
     differs |= !(std::exchange(node.work, newer.work) == newer.work);
@@ -106,18 +107,18 @@ bool is_all_on(const Graph& graph, int device) {
 }
 
 std::shared_ptr<const Plan> make_plan(Executable& executable, bool on_own_device) {
-  if (executable.no_node == 0)
+  if (executable.no_node == nullptr)
     executable.no_node = provenance::define_node(executable.id, spool::kUnknown, {});
-  if (executable.is_in_doubt) return std::make_shared<Plan>(Flattened{}, executable.no_node);
+  if (executable.is_in_doubt) return std::make_shared<Plan>(Flattened{}, executable.no_node->id());
   // With several devices HIP has other ways through a graph.
   const bool has_one_device = on_own_device && is_all_on(executable.graph, executable.device);
   const Flattened flat =
       flatten(executable.graph, has_one_device ? executable.traversal : Traversal::kUnknown);
   for (const auto& [node, dependents] : flat.vertices) {
-    if (node != nullptr && node->work.kind != Work::kNone && node->definition == 0)
+    if (node != nullptr && node->work.kind != Work::kNone && node->definition == nullptr)
       node->definition = provenance::define_node(executable.id, node->number, node->birth.source);
   }
-  return std::make_shared<Plan>(flat, executable.no_node);
+  return std::make_shared<Plan>(flat, executable.no_node->id());
 }
 
 }  // namespace

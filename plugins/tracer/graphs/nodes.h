@@ -3,9 +3,11 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <tuple>
 #include <vector>
 
+#include "provenance/definition.h"
 #include "provenance/source.h"
 
 namespace tracer::graphs {
@@ -60,7 +62,7 @@ struct Node {
   // In an executable.
   bool is_enabled = true;
   uint32_t number = 0;
-  uint64_t definition = 0;  // 0 until it is in the spool.
+  std::shared_ptr<const provenance::Definition> definition;  // Null until it is in the spool.
 };
 
 // In the order of hipGraphGetNodes.

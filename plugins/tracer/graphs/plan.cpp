@@ -69,14 +69,14 @@ Plan::Plan(const Flattened& graph, uint64_t no_node)
   std::vector<std::vector<uint32_t>> places_of_kind;
   for (uint32_t place = 0; place < graph.vertices.size(); ++place) {
     const Node* node = graph.vertices[place].node;
-    if (node == nullptr || !node->is_enabled) continue;
+    if (node == nullptr || !node->is_enabled || node->work.kind == Work::kNone) continue;
     if (node->work.kind == Work::kKernel && has_kernel_order) {
-      kernels.push_back({node->work, node->definition});
+      kernels.push_back({node->work, node->definition->id()});
     } else if (!has_unknown[node->work.kind]) {
       const uint32_t kind = kinds.try_emplace(likeness_of(node->work), kinds.size()).first->second;
       steps_of_kind.resize(kinds.size());
       places_of_kind.resize(kinds.size());
-      steps_of_kind[kind].push_back({node->work, node->definition});
+      steps_of_kind[kind].push_back({node->work, node->definition->id()});
       places_of_kind[kind].push_back(place);
     }
   }

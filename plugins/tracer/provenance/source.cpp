@@ -13,10 +13,10 @@
 #include <mutex>
 #include <optional>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "api/strings.h"
+#include "provenance/definition.h"
 #include "provenance/open_range.h"
 #include "rccl/launches.h"
 #include "spool/format.h"
@@ -32,7 +32,7 @@ struct Range {
   bool is_started;
   std::string name;
   std::shared_ptr<Range> parent;
-  uint64_t id;
+  std::optional<Definition> definition;
 };
 
 namespace {
@@ -45,9 +45,6 @@ std::mutex mutex;
 auto& last_ranges = *new std::vector<std::shared_ptr<Range>>;
 auto& defined_collectives = *new std::map<CollectiveWords, uint64_t>;
 
-// The strings' counter lives on across `exec`, as the file does.
-uint64_t next_id() { return ++spool::header().last_string_id; }
-
 void enter_range(const OpenRange& open, void* data) {
   size_t& depth = *static_cast<size_t*>(data);
   const bool is_known = depth < last_ranges.size() && last_ranges[depth]->begin_ns == open.begin_ns &&
@@ -55,8 +52,8 @@ void enter_range(const OpenRange& open, void* data) {
   if (!is_known) {
     last_ranges.resize(depth);
     const uint64_t tid = open.is_started ? kUnknown : syscall(SYS_gettid);
-    last_ranges.push_back(std::make_shared<Range>(
-        Range{open.begin_ns, tid, open.is_started, open.name, depth > 0 ? last_ranges.back() : nullptr, 0}));
+    const std::shared_ptr<Range> parent = depth > 0 ? last_ranges.back() : nullptr;
+    last_ranges.emplace_back(new Range{open.begin_ns, tid, open.is_started, open.name, parent, std::nullopt});
   }
   ++depth;
 }
@@ -72,12 +69,12 @@ std::shared_ptr<Range> innermost_range() {
 
 uint64_t define_range(Range* range) {
   if (range == nullptr) return kUnknown;
-  if (range->id != 0) return range->id;
-  const uint64_t parent = define_range(range->parent.get());
-  range->id = next_id();
-  spool::write({spool::kCaptureRange, range->is_started, range->id, range->begin_ns},
-               {range->tid, intern(range->name), parent});
-  return range->id;
+  if (!range->definition) {
+    const uint64_t parent = define_range(range->parent.get());
+    range->definition.emplace(spool::Record{spool::kCaptureRange, range->is_started, 0, range->begin_ns},
+                              std::vector<uint64_t>{range->tid, intern(range->name), parent});
+  }
+  return range->definition->id();
 }
 
 CollectiveWords words_of(const rccl::Collective& collective) {
@@ -91,26 +88,20 @@ CollectiveWords words_of(const rccl::Collective& collective) {
           collective.calls};
 }
 
-uint64_t write_definition(std::vector<uint64_t> words) {
-  const uint64_t id = next_id();
-  spool::write({spool::kProvenance, 0, id}, words.data(), words.size());
-  return id;
-}
-
 }  // namespace
 
 Source Source::of_this_call(const std::optional<rccl::Collective>& collective) {
   return {stacks::current_stack_id(), innermost_range(), collective};
 }
 
-uint64_t define_node(uint64_t graph_id, uint64_t node, const Source& source) {
+std::shared_ptr<const Definition> define_node(uint64_t graph_id, uint64_t node, const Source& source) {
   const std::lock_guard lock(mutex);
   std::vector<uint64_t> words{graph_id, node, source.stack_id, define_range(source.range.get())};
   if (const auto& collective = source.collective) {
     for (const uint64_t word : words_of(*collective)) words.push_back(word);
     if (collective->correlation_id != 0) words.push_back(collective->correlation_id);
   }
-  return write_definition(std::move(words));
+  return std::make_shared<Definition>(spool::Record{spool::kProvenance}, words);
 }
 
 // Launches that differ only in their ids share the definition. The word's upper half leads back from the
@@ -124,7 +115,7 @@ uint64_t define_collective(const rccl::Collective& collective, uint64_t launch_i
   if (id == 0) {
     std::vector<uint64_t> words(4, kUnknown);
     for (const uint64_t word : facts) words.push_back(word);
-    id = write_definition(std::move(words));
+    id = Definition::write_for_good({spool::kProvenance}, words);
   }
   const uint64_t distance = launch_id - collective.correlation_id;
   return collective.correlation_id != 0 && distance <= INT32_MAX ? id | distance << 32 : id;

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 
+#include "provenance/definition.h"
 #include "rccl/launches.h"
 
 namespace tracer::provenance {
@@ -25,8 +26,9 @@ struct Source {
   std::optional<rccl::Collective> collective;
 };
 
-// These write a definition to the spool, and return the word by which an op's record names it.
-uint64_t define_node(uint64_t graph_id, uint64_t node, const Source& source);
+std::shared_ptr<const Definition> define_node(uint64_t graph_id, uint64_t node, const Source& source);
+
+// Returns the word by which an op's record names the definition.
 uint64_t define_collective(const rccl::Collective& collective, uint64_t launch_id);
 
 }  // namespace tracer::provenance

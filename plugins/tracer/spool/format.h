@@ -7,7 +7,7 @@
 namespace tracer::spool {
 
 constexpr uint64_t kFileMagic = 0x4c4f4f5053595052;  // "RPYSPOOL"
-constexpr uint64_t kVersion = 2;
+constexpr uint64_t kVersion = 3;
 constexpr uint64_t kPageSize = 4096;
 constexpr uint64_t kChunkAlignment = 256;
 constexpr uint64_t kLargestChunk = 512 * 1024;
@@ -92,6 +92,8 @@ enum Kind : uint16_t {
   kWorkerLink = 13,
   kPlacement = 14,
   kStandingCall = 15,
+  kStandingProvenance = 16,
+  kStandingCaptureRange = 17,
   kStandingRange = 30,
   // 32 to 47 are the counter collector's.
   kFirstCounterKind = 32,

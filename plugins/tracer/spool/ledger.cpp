@@ -122,7 +122,7 @@ Slot* take_free_slot(int size_class) {
 
 }  // namespace
 
-void enter_in_ledger(uint64_t key, const Record& record, std::initializer_list<uint64_t> words,
+bool enter_in_ledger(uint64_t key, const Record& record, std::initializer_list<uint64_t> words,
                      std::string_view bytes) {
   bytes = {bytes.data(), std::min(bytes.size(), (words_in(kSizeClasses - 1) - words.size()) * 8)};
   const size_t count = words.size() + (bytes.size() + 7) / 8;
@@ -130,11 +130,11 @@ void enter_in_ledger(uint64_t key, const Record& record, std::initializer_list<u
   while (words_in(size_class) < count) ++size_class;
 
   const Lock lock;
-  if (!lock) return;
+  if (!lock) return false;
   // The call that freed this address may be yet to return, on another thread.
   if (Slot* previous = unlink_slot(key, ~uint64_t{0})) link_slot(previous);
   Slot* slot = take_free_slot(size_class);
-  if (slot == nullptr) return;
+  if (slot == nullptr) return false;
   slot->key = key;
   slot->kind = record.kind;
   slot->code = record.code;
@@ -150,6 +150,7 @@ void enter_in_ledger(uint64_t key, const Record& record, std::initializer_list<u
   for (size_t i = 0; i < count; ++i) sum += payload[i];
   slot->checksum.store(checksum_of(sum), std::memory_order_release);
   link_slot(slot);
+  return true;
 }
 
 Departure::Departure(uint64_t key, uint64_t until_ns) {

@@ -1,4 +1,5 @@
-// Holds a record for each thing that has begun and not yet ended: an allocation, a stream or a range.
+// Holds a record for each thing that has begun and not yet ended: an allocation, a stream, a range, or a
+// node of a graph.
 //
 // A reader of a window needs those that began before it. One that is still alive is here. One that has
 // ended is written among the events at that moment, and so lasts as long as any window that it reaches into.
@@ -14,8 +15,8 @@
 
 namespace tracer::spool {
 
-// The payload is the words and then the bytes.
-void enter_in_ledger(uint64_t key, const Record& record, std::initializer_list<uint64_t> words,
+// The payload is the words and then the bytes. False if there is no room.
+bool enter_in_ledger(uint64_t key, const Record& record, std::initializer_list<uint64_t> words,
                      std::string_view bytes);
 
 // A record on its way out of the ledger. Readers see it there until this is destroyed.

@@ -4,7 +4,7 @@ from enum import IntEnum
 
 import numpy as np
 
-VERSION = 2
+VERSION = 3
 FILE_MAGIC = b"RPYSPOOL"
 PAGE_BYTES = 4096
 CHUNK_ALIGNMENT = 256
@@ -81,6 +81,8 @@ class RecordKind(IntEnum):
     WORKER_LINK = 13
     PLACEMENT = 14
     STANDING_CALL = 15
+    STANDING_PROVENANCE = 16
+    STANDING_CAPTURE_RANGE = 17
     STANDING_RANGE = 30
     MODULE = 48
     PYTHON_CODE = 49

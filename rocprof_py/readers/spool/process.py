@@ -73,6 +73,8 @@ class ProcessReader:
         if not self._filter:
             self._read_ledger()
         self._take_stock()
+        if file.header["ring_chunk_count"]:
+            self.work.provenance.define_standing(file, self._filter.first_call_ns if self._filter else 0)
         for found in self._slices.until(FOREVER):
             self._deliver(found)
         if self._standing.is_waiting:

@@ -11,11 +11,13 @@ from rocprof_py.base.columns import UNKNOWN, Integers, encoded
 from rocprof_py.model.batches import MarkerKind, OpKind
 from rocprof_py.model.kernel_names import is_collective, kernel_name
 from rocprof_py.model.sink import Sink
+from rocprof_py.readers.spool.file import SpoolFile
 from rocprof_py.readers.spool.layout import RecordKind
 from rocprof_py.readers.spool.records import Records
 from rocprof_py.readers.spool.stacks.reader import StackReader
 
 PROVENANCE_KINDS = (RecordKind.CAPTURE_RANGE, RecordKind.PROVENANCE)
+_KINDS_UNDER_A_LIMIT = (RecordKind.STANDING_CAPTURE_RANGE, RecordKind.STANDING_PROVENANCE)
 
 _WORD_OF_OP = {RecordKind.KERNEL: 2, RecordKind.TRANSFER: 8}
 _NODE_WORDS = ("graph_id", "graph_node", "stack_key", "capture_key")
@@ -48,6 +50,18 @@ class ProvenanceReader:
             collectives.id.tolist(), *(collectives.word(word).tolist() for word in range(4, 12)), strict=True
         ):
             self._collectives[key] = self._describe(*facts), call
+
+    def define_standing(self, file: SpoolFile, first_call_ns: int) -> None:
+        """Under --max-spool a definition is in the ledger, and once its graph has gone among the events.
+
+        That may be before a window that has its ops, but not before the call that launched them.
+        """
+        sealed_ns = file.event_headers["sealed_ns"]
+        chunks = file.events + file.peek(np.flatnonzero(sealed_ns >= first_call_ns).tolist())
+        for kind, standing in zip(PROVENANCE_KINDS, _KINDS_UNDER_A_LIMIT, strict=True):
+            parts = (file.ledger(standing), *(each.compacted() for each in file.records(standing, chunks)))
+            if len(found := Records.concatenate(parts)):
+                self.define(kind, found.take(np.unique(found.id, return_index=True)[1]))
 
     @property
     def has_any(self) -> bool:

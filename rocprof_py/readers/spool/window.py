@@ -119,6 +119,10 @@ class WindowFilter:
             np.concatenate([_NOTHING, *(each.begin_ns[self._is_early(each.id)] for each in calls)])
         )
 
+    @property
+    def first_call_ns(self) -> int:
+        return int(self._early_moments.min(initial=self.window.from_ns))
+
     def _is_early(self, ids: Integers) -> Mask:
         return np.isin(ids, self._early_ids)
 

@@ -103,6 +103,20 @@ def test_processes_that_have_ended_make_room(system_runtime, start_profile, tmp_
     assert faults(tmp_path / "results.db") == []
 
 
+def test_graphs_that_have_gone_make_room(runtime, start_profile, tmp_path):
+    job = Served(start_profile(runtime, "--max-spool", "1MB", runtime.program("long_job"), "serve"))
+    # Their nodes alone would take twice the limit.
+    job.order("graphs", 300)
+    snapshot = rocprof_py.RunningJob(job.pid).snapshot(tmp_path / "now", formats="db").paths[0]
+    job.end()
+    nodes = """SELECT DISTINCT markers.name, graph_node, grid_x / 64 FROM kernels
+        LEFT JOIN markers ON markers.id = capture_marker_id WHERE kernels.name LIKE 'in_graph%'"""
+    expected = {(captured_in, node, node + 1) for captured_in in ("lasting", "brief") for node in range(100)}
+    for database in (snapshot, tmp_path / "results.db"):
+        assert set(rows(database, nodes)) == expected
+        assert faults(database) == []
+
+
 def test_snapshots_while_the_oldest_chunks_are_being_dropped(system_runtime, start_profile, tmp_path):
     job = Served(
         start_profile(system_runtime, "--max-spool", "4MB", system_runtime.program("long_job"), "serve")

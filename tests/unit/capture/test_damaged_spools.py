@@ -109,15 +109,15 @@ def test_the_records_are_read_without_the_manifest(spool_file, content):
 
 
 def test_a_newer_file_is_refused(spool_file):
-    overwrite(spool_file, 8, struct.pack("<q", 3))
-    with pytest.raises(rocprof_py.InputError, match="spool version 3; upgrade"):
+    overwrite(spool_file, 8, struct.pack("<q", 99))
+    with pytest.raises(rocprof_py.InputError, match="spool version 99; upgrade"):
         converted(spool_file.parent)
 
 
 def test_a_newer_manifest_is_refused(spool_file):
     manifest = spool_file.parent / "run.json"
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"version": 3}))
-    with pytest.raises(rocprof_py.InputError, match="spool version 3; upgrade"):
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"version": 99}))
+    with pytest.raises(rocprof_py.InputError, match="spool version 99; upgrade"):
         converted(spool_file.parent)
 
 
