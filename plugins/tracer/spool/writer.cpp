@@ -35,9 +35,9 @@ constexpr uint64_t kLargeChunksAtOnce = 32;
 constexpr uint64_t kRetryAfterNs = 100000000;
 // A preloaded library's thread storage is taken from the stack of every thread, however small that is.
 #ifdef IS_PRELOADED
-constexpr int kHashBits = 1, kWays = 1;
+constexpr int kHashBits = 1, kWays = 1, kLastBits = 1;
 #else
-constexpr int kHashBits = 10, kWays = 4;
+constexpr int kHashBits = 10, kWays = 4, kLastBits = 7;
 #endif
 
 struct OpenChunk {
@@ -59,6 +59,8 @@ struct ThreadWriter {
   OpenChunk definitions;
   // By the hash of a payload, where an equal one may lie among the events.
   uint16_t payload_starts[1 << kHashBits][kWays];
+  // By the hash of a kind and code, where its last payload lies. Most records repeat that one.
+  uint16_t last_starts[1 << kLastBits];
 };
 
 thread_local ThreadWriter this_thread;
@@ -150,7 +152,10 @@ __attribute__((noinline)) bool start_chunk(ThreadWriter& writer, OpenChunk& chun
   chunk = {
       made, size, kHeaderWords, size / 8, made->created_ns, made->created_ns, made->created_ns + made->tid,
       0};
-  if (use == ChunkUse::kEvents) memset(writer.payload_starts, 0, sizeof writer.payload_starts);
+  if (use == ChunkUse::kEvents) {
+    memset(writer.payload_starts, 0, sizeof writer.payload_starts);
+    memset(writer.last_starts, 0, sizeof writer.last_starts);
+  }
   mapped_bytes += size;
   pthread_setspecific(thread_exit_key, &writer);
   return true;
@@ -201,7 +206,9 @@ void add_record(ThreadWriter& writer, OpenChunk& chunk, const Record& record, co
                     record.id >> Entry::kIdBits == 0;
   const uint64_t lead = record.kind | uint64_t{record.code} << 16 | payload.words << 32;
   const bool may_share = fits && payload.recurring != nullptr && &chunk == &writer.events;
-  uint16_t* known = may_share ? &remembered_start(writer, lead, payload) : nullptr;
+  uint16_t& last = writer.last_starts[lead * kOddMixer >> (64 - kLastBits)];
+  const bool repeats = may_share && last != 0 && lies_at(chunk, last, lead, payload);
+  uint16_t* known = repeats ? &last : may_share ? &remembered_start(writer, lead, payload) : nullptr;
   uint64_t start = known != nullptr ? *known : 0;
   if (start == 0) {
     const uint32_t older_payloads = chunk.free_end;
@@ -211,6 +218,7 @@ void add_record(ThreadWriter& writer, OpenChunk& chunk, const Record& record, co
     for (uint32_t i = chunk.free_end; i < older_payloads; ++i) chunk.sum += *chunk.word_at(i);
     if (known != nullptr) *known = static_cast<uint16_t>(start);
   }
+  if (may_share) last = static_cast<uint16_t>(start);
   const uint64_t place = start << Entry::kIdBits | uint64_t{record.kind} << Entry::kKindShift;
   add_entry(chunk, fits ? Entry{begin % kTimeRange | length << Entry::kTimeBits, record.id | place}
                         : Entry{0, place | Entry::kWide});
