@@ -41,14 +41,14 @@ inline constexpr Model kModels[] = {
 
 // It reads its own variable, since the stand-in for aqlprofile needs it too.
 inline const Model& model() {
-  static const Model& chosen = []() -> const Model& {
+  static const Model* const chosen = []() -> const Model* {
     const char* name = std::getenv("ROCPROF_PY_VIRTUAL_GPU_ARCH");
     for (const Model& known : kModels) {
-      if (name && known.architecture == name) return known;
+      if (name && known.architecture == name) return &known;
     }
-    return kModels[0];
+    return &kModels[0];
   }();
-  return chosen;
+  return *chosen;
 }
 
 }  // namespace vgpu
