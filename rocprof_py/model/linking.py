@@ -179,7 +179,8 @@ class Linker:
                 missing[process_id, role] += int((ran & (calls["role"] == role.value)).sum())
         for process_id in {process_id for process_id, _ in missing} - self.windowed:
             if process_id in self.with_all_graph_work:
-                missing[process_id, Role.GRAPH_LAUNCH] = 0
+                empty = missing.pop((process_id, Role.GRAPH_LAUNCH), 0)
+                self._diagnostics.add("empty_graph", "info", "a graph had no work for a GPU", count=empty)
             unexplained = self._kernels_of_no_launch[process_id]
             for role, code, message in _MISSING_WORK:
                 self._diagnostics.add(code, "warning", message, count=missing[process_id, role] - unexplained)

@@ -92,7 +92,16 @@ class MissingRecords:
         """The launches, copies and memsets that should have reached a GPU and have no record there."""
         calls = calls[calls.of_kind(*WORK) & (calls.result <= 0)]
         calls = calls[~self._issuers.has(calls.id)]
+        if self._idle_graphs_are_empty:
+            calls = calls[~calls.of_kind(CallKind.GRAPH_LAUNCH)]
         return calls[calls.timed & ~self._during_capture(calls)]
+
+    @cached_property
+    def _idle_graphs_are_empty(self) -> bool:
+        sql = (
+            "SELECT DISTINCT code FROM diagnostic WHERE code IN ('empty_graph', 'graph_launch_without_work')"
+        )
+        return self._database.rows(sql) == [("empty_graph",)]
 
     def dispatch_holes(self) -> Iterator[DispatchHoles]:
         """A kernel that has no id fills a hole at its time."""

@@ -16,7 +16,7 @@ POISON = {"MALLOC_PERTURB_": 165, "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0
 
 @pytest.mark.parametrize("options", [(), ("--concurrent",)], ids=["plain", "concurrent"])
 @pytest.mark.parametrize("seed", range(1, 1 + int(os.environ.get("ROCPROF_PY_STRESS_SEEDS", "3"))))
-def test_all_that_the_threads_asked_for_is_there(runtime, profile_here, seed, options):
+def test_all_that_the_threads_asked_for_is_there(runtime, profile_here, cli, seed, options):
     poison = {} if runtime.version[0] == 5 else POISON  # HIP 5 reads such memory with no profiler too.
     stacks = ["--stacks"] if seed % 2 == 0 else []
     run = profile_here(runtime, *options, *stacks, runtime.program("stress"), seed, **poison)
@@ -32,6 +32,8 @@ def test_all_that_the_threads_asked_for_is_there(runtime, profile_here, seed, op
     assert counted == (asked["kernels"][0] if options else 0)
     launches = "SELECT DISTINCT stack_id NOT NULL FROM api WHERE name LIKE 'hip%Launch%'"
     assert run.column(launches) == [bool(stacks)]
+    checked = cli("check", run.database)
+    assert checked.status == 0, checked.out
 
 
 @pytest.mark.parametrize("attempt", range(6))
