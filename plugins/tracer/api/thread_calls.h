@@ -25,6 +25,7 @@ struct ThreadCalls {
   bool skipped_last_call;  // Tracing was off, so the thread may be inside HIP all the same.
   uint64_t hip_id;         // 0 if there is no call, or if the user's lists of functions leave it out.
   uint64_t hsa_id;
+  uint64_t destructions_before;  // Those that had ended when the HIP call began: see hip/late_frees.h.
   QuickClock clock;
   in_flight::ThreadBlock* state;  // Null before its first call.
   uint64_t last_gpu;              // The index of the one that HIP last gave a packet for this thread.

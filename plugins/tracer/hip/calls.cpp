@@ -81,7 +81,7 @@ __attribute__((noinline)) void begin_role(Role role, Caller& caller) {
     case Role::kChangesGraph:
       return begin_graph_change();
     case Role::kDestroysStream:
-      return set_late_frees(true);
+      return set_destroying(true);
     default:
       return;
   }
@@ -102,7 +102,7 @@ __attribute__((noinline)) void end_role(Role role, const Caller& caller, const C
   if (role == Role::kStopsTracing) spool::set_paused(true);
   if (role == Role::kLaunchesGraph) set_launching_graph(false);
   if (role == Role::kChangesGraph) end_graph_change();
-  if (role == Role::kDestroysStream) set_late_frees(false);
+  if (role == Role::kDestroysStream) set_destroying(false);
 }
 
 graphs::Watcher::Call watched(const Caller& caller, const CallBlock& block) {
@@ -183,6 +183,7 @@ Caller* enter_call(uint32_t id, CallBlock& block, const void* call_site) {
     caller.nested_call_seen = true;
     return nullptr;
   }
+  disregard_ended_destructions(calls);
   if (id >= functions.size() || functions[id].api == nullptr) return nullptr;
   const Function& function = functions[id];
   calls.skipped_last_call = function.may_be_skipped && spool::is_switched_off() && !is_watched(function);

@@ -1,5 +1,7 @@
 #include "hip/handlers.h"
 
+#include <pthread.h>
+
 #include <atomic>
 #include <chrono>
 #include <cstdint>
@@ -13,7 +15,6 @@
 #include "hip/runtime.h"
 #include "hsa/abi.h"
 #include "hsa/functions.h"
-#include "timing/poller.h"
 
 namespace tracer::hip {
 namespace {
@@ -41,17 +42,19 @@ bool on_ready(int64_t value, void* data) {
   auto* handler = static_cast<Handler*>(data);
   std::unique_lock against_changes(running, std::defer_lock);
   if (!handler->is_host_function) static_cast<void>(against_changes.try_lock_for(kChangePatience));
-  set_late_frees(handler->may_free_graph);
+  disregard_ended_destructions(thread_calls);
+  set_destroying(handler->may_free_graph);
   const bool wants_another_call = handler->function(value, handler->data);
-  set_late_frees(false);
+  set_destroying(false);
   if (!wants_another_call) handler_is_done(std::unique_ptr<Handler>(handler)->number);
   return wants_another_call;
 }
 
 // HIP destroys a thread's own default stream when the thread ends. This is made later, and so is destroyed
-// first.
+// first. A key's destructor runs after both.
+pthread_key_t after_thread_end;
 struct AtThreadEnd {
-  ~AtThreadEnd() { set_late_frees(is_timing()); }
+  ~AtThreadEnd() { set_destroying(pthread_setspecific(after_thread_end, &after_thread_end) == 0); }
 };
 
 // HIP also asks outside its calls, as when a launch frees its graph.
@@ -80,6 +83,7 @@ hsa::Status on_async_handler(hsa::Signal signal, hsa::Condition condition, int64
 
 void protect_handlers(const Runtime& runtime) {
   watch_frees(runtime);
+  pthread_key_create(&after_thread_end, [](void*) { set_destroying(false); });
   next_async_handler = hsa::signal_async_handler.hook(on_async_handler);
 }
 

@@ -1,7 +1,9 @@
 #include "hip/late_frees.h"
 
+#include <pthread.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
@@ -10,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "api/thread_calls.h"
 #include "hip/imports.h"
 #include "hip/runtime.h"
 #include "hsa/abi.h"
@@ -32,7 +35,9 @@ std::mutex mutex;
 auto& held = *new std::deque<Held>;
 auto& pending_handlers = *new std::set<uint64_t>;
 uint64_t last_handler = 0;
-thread_local bool frees_are_late;
+std::atomic<uint64_t> begun_destructions{0};
+thread_local bool is_destroying;
+bool is_forked = false;  // The child has no handlers, and may find the mutex locked.
 
 void (*next_free)(void*);
 void (*next_delete)(void*);
@@ -57,27 +62,31 @@ __attribute__((noinline)) void hold(decltype(Held::release) release, uint64_t ob
   release_due(std::move(lock));
 }
 
+bool frees_are_late() {
+  return begun_destructions.load(std::memory_order_acquire) != thread_calls.destructions_before && !is_forked;
+}
+
 void* as_pointer(uint64_t object) { return reinterpret_cast<void*>(object); }
 uint64_t as_number(void* memory) { return reinterpret_cast<uint64_t>(memory); }
 
 void on_free(void* memory) {
-  if (!frees_are_late) return next_free(memory);
+  if (!frees_are_late()) return next_free(memory);
   hold([](uint64_t object, size_t) { next_free(as_pointer(object)); }, as_number(memory));
 }
 
 void on_delete(void* memory) {
-  if (!frees_are_late) return next_delete(memory);
+  if (!frees_are_late()) return next_delete(memory);
   hold([](uint64_t object, size_t) { next_delete(as_pointer(object)); }, as_number(memory));
 }
 
 void on_sized_delete(void* memory, size_t bytes) {
-  if (!frees_are_late) return next_sized_delete(memory, bytes);
+  if (!frees_are_late()) return next_sized_delete(memory, bytes);
   hold([](uint64_t object, size_t size) { next_sized_delete(as_pointer(object), size); }, as_number(memory),
        bytes);
 }
 
 hsa::Status on_signal_destroy(hsa::Signal signal) {
-  if (!frees_are_late) return next_signal_destroy(signal);
+  if (!is_destroying || is_forked) return next_signal_destroy(signal);
   hold([](uint64_t object, size_t) { next_signal_destroy({object}); }, signal.handle);
   return hsa::kSuccess;
 }
@@ -91,13 +100,16 @@ void redirect(const Runtime& runtime, const char* symbol, Pointer replacement, P
 }  // namespace
 
 void watch_frees(const Runtime& runtime) {
+  pthread_atfork(nullptr, nullptr, [] { is_forked = true; });
   redirect(runtime, "free", on_free, next_free);
   redirect(runtime, "_ZdlPv", on_delete, next_delete);
   redirect(runtime, "_ZdlPvm", on_sized_delete, next_sized_delete);
   next_signal_destroy = hsa::signal_destroy.hook(on_signal_destroy);
 }
 
-void set_late_frees(bool on) { frees_are_late = on; }
+void set_destroying(bool on) {
+  if (std::exchange(is_destroying, on) != on) ++(on ? begun_destructions : ended_destructions);
+}
 
 uint64_t handler_is_pending() {
   const std::lock_guard lock(mutex);

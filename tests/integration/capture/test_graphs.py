@@ -29,6 +29,11 @@ def test_a_stream_is_destroyed_before_hip_has_seen_to_its_work(runtime, profile_
     assert (kernels_per_launch(run), run.faults) == ([5] * 20, {})
 
 
+def test_so_is_one_that_another_threads_wait_lets_go_of_last(runtime, profile_here):
+    run = profile_here(runtime, runtime.program("last_user"), MALLOC_PERTURB_=165)
+    assert (run.value("SELECT count(api_id) FROM kernels"), run.faults) == (2, {})
+
+
 def test_so_is_a_graph_with_branches(runtime, profile_here):
     if runtime.version[0] == 6:
         pytest.skip("with no profiler too, this HIP hangs if the end of a launch frees such a graph")
@@ -42,9 +47,10 @@ def test_a_graph_is_updated_right_after_its_launch(runtime, profile_here):
     assert run.column("SELECT count(*) FROM kernels GROUP BY name") == [10_000, 10_000]
 
 
-def test_an_empty_graph_is_no_warning(runtime, profile_here):
+def test_an_empty_graph_is_no_warning(runtime, profile_here, cli):
     run = profile_here(runtime, runtime.program("graphs"), "empty")
     assert (kernels_per_launch(run), run.faults) == ([0, 1], {})
+    assert cli("check", run.database).status == 0
 
 
 def test_a_graph_that_is_longer_than_the_runtimes_ring(runtime, profile_here):
