@@ -162,8 +162,9 @@ class WindowSurvey:
 
     def _launch_spans(self, window: TraceWindow, ops: ChosenRows) -> list[tuple[int, int, str]]:
         """When the ops were launched, but no further back than a window's worth of frames."""
+        # Without the LIMIT, SQLite would look each call up twice.
         select = f"""SELECT min(at), max(at) FROM (
-            SELECT {_LAUNCH} AS at FROM op WHERE {ops.condition} AND id BETWEEN ? AND ?)"""
+            SELECT {_LAUNCH} AS at FROM op WHERE {ops.condition} AND id BETWEEN ? AND ? LIMIT -1)"""
         found = [time for ids in ops.ids for time in self._database.rows(select, ids)[0] if time is not None]
         if not found:
             return []
