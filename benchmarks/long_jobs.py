@@ -17,6 +17,7 @@ from rocprof_py.capture.run_options import RunOptions
 from tests.support.rocm import CONDA
 
 PACE = 20_000
+ROUNDS = 5
 SOAK_BYTES = 256 * 10**6
 PROCESSES = 1000
 # The release does not work on ROCm 7.
@@ -68,14 +69,18 @@ def _wait_for_database(run: "subprocess.Popen[str]", folder: Path, launches: int
 
 
 def _at_full_speed(bench: Bench, folder: Path, launches: int) -> Iterator[Figure]:
-    name, waits = f"{launches:,} launches", []
-    for label, by in ("", ROCPROF_PY), (", the release", bench.released.command):
+    def wait_and_size(by: Sequence[str]) -> tuple[float, float]:
         run = _start(folder, "-d", "kept", _RUNTIME.program("long_job"), launches, by=by)
-        waits.append(_wait_for_database(run, folder, launches)[0])
-        per_launch = _disk_bytes(folder / "kept") / launches
-        yield Figure(f"{name}{label}: spool for each", per_launch, "B", at_most=None if label else 150)
-        yield Figure(f"{name}{label}: wait for the database", waits[-1], "s")
-    yield Figure(f"{name}: share of the release's wait", waits[0] / waits[1], "x", at_most=0.4)
+        return _wait_for_database(run, folder, launches)[0], _disk_bytes(folder / "kept") / launches
+
+    name = f"{launches:,} launches"
+    rounds = [(wait_and_size(ROCPROF_PY), wait_and_size(bench.released.command)) for _ in range(ROUNDS)]
+    for which, label in enumerate(("", ", the release")):
+        wait_s, size = map(median, zip(*(each[which] for each in rounds), strict=True))
+        yield Figure(f"{name}{label}: spool for each", size, "B", at_most=None if label else 150)
+        yield Figure(f"{name}{label}: wait for the database", wait_s, "s")
+    share = median(ours[0] / released[0] for ours, released in rounds)
+    yield Figure(f"{name}: share of the release's wait", share, "x", at_most=0.4)
 
 
 def _paced(folder: Path, seconds: int) -> Iterator[Figure]:
