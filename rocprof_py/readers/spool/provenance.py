@@ -56,8 +56,9 @@ class ProvenanceReader:
 
         That may be before a window that has its ops, but not before the call that launched them.
         """
+        opened = file.events  # First, since opening chunks takes them out of `event_headers`.
         sealed_ns = file.event_headers["sealed_ns"]
-        chunks = file.events + file.peek(np.flatnonzero(sealed_ns >= first_call_ns).tolist())
+        chunks = opened + file.peek(np.flatnonzero(sealed_ns >= first_call_ns).tolist())
         for kind, standing in zip(PROVENANCE_KINDS, _KINDS_UNDER_A_LIMIT, strict=True):
             parts = (file.ledger(standing), *(each.compacted() for each in file.records(standing, chunks)))
             if len(found := Records.concatenate(parts)):

@@ -117,6 +117,14 @@ def test_graphs_that_have_gone_make_room(runtime, start_profile, tmp_path):
         assert faults(database) == []
 
 
+def test_a_graph_under_a_limit_that_is_never_reached(runtime, profile_here):
+    run = profile_here(runtime, "--max-spool", "64MB", runtime.program("graphs"), "destroy", 20, 3, 1)
+    assert run.rows("SELECT graph_node, count(*) FROM kernels GROUP BY 1") == [
+        (node, 3) for node in range(20)
+    ]
+    assert run.faults == {}
+
+
 def test_snapshots_while_the_oldest_chunks_are_being_dropped(system_runtime, start_profile, tmp_path):
     job = Served(
         start_profile(system_runtime, "--max-spool", "4MB", system_runtime.program("long_job"), "serve")
