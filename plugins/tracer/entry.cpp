@@ -58,7 +58,7 @@ void finish() {
 hsa::Status on_shut_down() {
   if (--runtime_users == 0) {
     finish();
-    if (runtime_owner == getpid()) hip::await_handlers();
+    hip::await_last_handlers();
   }
   return next_shut_down();
 }

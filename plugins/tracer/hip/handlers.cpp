@@ -73,7 +73,8 @@ hsa::Status on_async_handler(hsa::Signal signal, hsa::Condition condition, int64
   if (condition != hsa::kLess || signal.handle == 0 || !is_from_hip(function)) {
     return next_async_handler(signal, condition, limit, function, data);
   }
-  auto* handler = new Handler{function, data, handler_is_pending(), limit != 1, is_launching_graph};
+  auto* handler =
+      new Handler{function, data, handler_is_pending(signal, limit), limit != 1, is_launching_graph};
   const hsa::Status status = next_async_handler(signal, condition, limit, on_ready, handler);
   if (status != hsa::kSuccess) handler_is_done(std::unique_ptr<Handler>(handler)->number);
   return status;

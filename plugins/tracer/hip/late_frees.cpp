@@ -3,12 +3,14 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 #include <deque>
+#include <map>
 #include <mutex>
-#include <set>
 #include <utility>
 #include <vector>
 
@@ -23,6 +25,8 @@ namespace {
 
 // A handler may wait for a kernel that never ends, while the app goes on making and destroying graphs.
 constexpr size_t kMostHeld = 1 << 20;
+// For all waits together: a handler may be the app's, and never end.
+constexpr int kPatienceMs = 1000;
 
 struct Held {
   void (*release)(uint64_t object, size_t size);
@@ -31,12 +35,19 @@ struct Held {
   uint64_t last_handler;
 };
 
+struct Trigger {
+  hsa::Signal signal;  // The runtime keeps it for as long as the handler is pending.
+  int64_t limit;
+};
+
 std::mutex mutex;
 auto& held = *new std::deque<Held>;
-auto& pending_handlers = *new std::set<uint64_t>;
+auto& pending_handlers = *new std::map<uint64_t, Trigger>;
 uint64_t last_handler = 0;
 std::atomic<uint64_t> begun_destructions{0};
 thread_local bool is_destroying;
+thread_local bool is_exiting;
+std::atomic<int> patience_ms{0};
 bool is_forked = false;  // The child has no handlers, and may find the mutex locked.
 
 void (*next_free)(void*);
@@ -45,7 +56,7 @@ void (*next_sized_delete)(void*, size_t);
 decltype(hsa::signal_destroy)::Pointer next_signal_destroy;
 
 bool can_go(const Held& oldest) {
-  return pending_handlers.empty() || oldest.last_handler < *pending_handlers.begin() ||
+  return pending_handlers.empty() || oldest.last_handler < pending_handlers.begin()->first ||
          held.size() > kMostHeld;
 }
 
@@ -56,7 +67,27 @@ void release_due(std::unique_lock<std::mutex> lock) {
   for (const Held& each : due) each.release(each.object, each.size);
 }
 
+bool any_handler_is_due() {
+  const std::lock_guard lock(mutex);
+  return std::any_of(pending_handlers.begin(), pending_handlers.end(), [](const auto& pending) {
+    return hsa::fields_of(pending.second.signal).value.load() < pending.second.limit;
+  });
+}
+
+void await_due_handlers() {
+  // A call may hold a lock that they need.
+  if (is_forked || thread_calls.inside_hip) return;
+  for (; patience_ms > 0 && any_handler_is_due(); --patience_ms) usleep(1000);
+}
+
+void begin_exit() {
+  set_destroying(true);
+  is_exiting = true;
+  await_due_handlers();
+}
+
 __attribute__((noinline)) void hold(decltype(Held::release) release, uint64_t object, size_t size = 0) {
+  if (is_exiting) await_due_handlers();
   std::unique_lock lock(mutex);
   held.push_back({release, object, size, last_handler});
   release_due(std::move(lock));
@@ -101,6 +132,8 @@ void redirect(const Runtime& runtime, const char* symbol, Pointer replacement, P
 
 void watch_frees(const Runtime& runtime) {
   pthread_atfork(nullptr, nullptr, [] { is_forked = true; });
+  patience_ms = kPatienceMs;
+  atexit(begin_exit);
   redirect(runtime, "free", on_free, next_free);
   redirect(runtime, "_ZdlPv", on_delete, next_delete);
   redirect(runtime, "_ZdlPvm", on_sized_delete, next_sized_delete);
@@ -108,21 +141,18 @@ void watch_frees(const Runtime& runtime) {
 }
 
 void set_destroying(bool on) {
-  if (std::exchange(is_destroying, on) != on) ++(on ? begun_destructions : ended_destructions);
+  if (!is_exiting && std::exchange(is_destroying, on) != on) ++(on ? begun_destructions : ended_destructions);
 }
 
-uint64_t handler_is_pending() {
+uint64_t handler_is_pending(hsa::Signal signal, int64_t limit) {
   const std::lock_guard lock(mutex);
-  return *pending_handlers.insert(pending_handlers.end(), ++last_handler);
+  pending_handlers.emplace_hint(pending_handlers.end(), ++last_handler, Trigger{signal, limit});
+  return last_handler;
 }
 
-void await_handlers() {
-  constexpr int kMostMilliseconds = 200;
-  const auto are_done = [] {
-    const std::lock_guard lock(mutex);
-    return pending_handlers.empty();
-  };
-  for (int waited = 0; waited < kMostMilliseconds && !are_done(); ++waited) usleep(1000);
+void await_last_handlers() {
+  await_due_handlers();
+  patience_ms = 0;  // Their signals go with the runtime.
 }
 
 void handler_is_done(uint64_t number) {

@@ -1,4 +1,7 @@
 // Puts off HIP's freeing of memory and signals until the signal handlers that may still read them have run.
+//
+// That is not enough at exit, where HIP destroys the maps and devices that a late handler goes on to change.
+// There the exiting thread waits for the handlers that are due, before each thing that it frees.
 #pragma once
 
 #include <atomic>
@@ -6,6 +9,7 @@
 
 #include "api/thread_calls.h"
 #include "hip/runtime.h"
+#include "hsa/abi.h"
 
 namespace tracer::hip {
 
@@ -23,11 +27,11 @@ inline void disregard_ended_destructions(ThreadCalls& calls) {
   calls.destructions_before = ended_destructions.load(std::memory_order_acquire);
 }
 
-// Returns the number to give to `handler_is_done`.
-uint64_t handler_is_pending();
+// It is due once the signal is below the limit. Returns the number to give to `handler_is_done`.
+uint64_t handler_is_pending(hsa::Signal signal, int64_t limit);
 void handler_is_done(uint64_t number);
 
-// Waits a moment at most. One that ran during the HSA runtime's shutdown would free into a destroyed pool.
-void await_handlers();
+// Before the HSA runtime shuts down: one that ran meanwhile would free into a destroyed pool.
+void await_last_handlers();
 
 }  // namespace tracer::hip

@@ -31,6 +31,12 @@ def test_an_immediate_exit_loses_no_kernel(runtime, profile_here, ending):
     assert [path.name for path in run.folder.iterdir()] == ["results.db"], "the spool has been removed"
 
 
+@pytest.mark.parametrize("ending", ["waits", "leaves", "thread", "atexit"])
+def test_an_exit_before_hip_has_seen_to_the_last_work(runtime, profile_here, ending):
+    run = profile_here(runtime, runtime.program("late_handler"), ending, MALLOC_PERTURB_=165)
+    assert run.value("SELECT count(*) FROM api WHERE name = 'hipLaunchKernel'") == 100
+
+
 @pytest.mark.parametrize("ending", ["exit_abruptly", "exit_quickly"])
 def test_exit_without_handlers_loses_no_kernel(runtime, profile_here, ending):
     run = profile_here(runtime, runtime.program("endings"), ending, status=5)
