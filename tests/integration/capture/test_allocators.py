@@ -36,6 +36,11 @@ def settings(tmp_path, system_runtime):
     }
 
 
+def against_deadlock(sanitizer):
+    """The libraries to preload with it."""
+    return [str(host_library("unlocked_library_walk"))] if sanitizer in ("thread", "libtsan.so") else []
+
+
 def assert_traced(run):
     assert "SUMMARY" not in run.err
     assert run.faults == {}
@@ -53,7 +58,8 @@ def test_a_linked_allocator(runtime, profile_here, library):
 def test_preloaded_into_us_and_the_app(system_runtime, profile, settings, library):
     path = subprocess.check_output(["g++", f"-print-file-name={installed(library)}"], text=True).strip()
     # The loader names each library that it starts, and the process.
-    variables = {"LD_PRELOAD": path, "LD_DEBUG": "libs", "LD_DEBUG_OUTPUT": "loader", **settings}
+    variables = {"LD_DEBUG": "libs", "LD_DEBUG_OUTPUT": "loader", **settings}
+    variables["LD_PRELOAD"] = ":".join([path, *against_deadlock(library)])
     run = profile(system_runtime, *OPTIONS, system_runtime.program("work"), "threads", **variables)
     assert_traced(run)
     pid = run.value("SELECT DISTINCT pid FROM api")
@@ -65,6 +71,8 @@ def test_preloaded_into_us_and_the_app(system_runtime, profile, settings, librar
 def test_a_linked_sanitizer(system_runtime, profile_here, settings, linker, sanitizer):
     """GCC's are shared libraries, and Clang's are part of the program."""
     program = system_runtime.program("work", f"-fsanitize={sanitizer}", "-Wl,--no-as-needed", linker=linker)
+    if preloaded := against_deadlock(sanitizer):
+        settings["LD_PRELOAD"] = ":".join(preloaded)
     assert_traced(profile_here(system_runtime, *OPTIONS, program, "threads", **settings))
 
 
