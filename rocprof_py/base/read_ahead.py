@@ -3,8 +3,9 @@
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing
-from itertools import repeat
+from contextlib import closing, contextmanager
+from itertools import repeat, takewhile
+from threading import Event
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -38,3 +39,20 @@ def produced_ahead(items: Iterator[Item], count: int = 1) -> Generator[Item, Non
             if item is None:
                 return
             yield item
+
+
+@contextmanager
+def run_meanwhile(*jobs: Iterator[object]) -> Iterator[None]:
+    """Each job runs to its end on its own thread. After an error in the block, only to its next yield."""
+    given_up = Event()
+
+    def run(job: Iterator[object]) -> None:
+        deque(takewhile(lambda _: not given_up.is_set(), job), maxlen=0)
+
+    with ThreadPoolExecutor(len(jobs)) as workers:
+        try:
+            results = workers.map(run, jobs)
+            yield
+            list(results)
+        finally:
+            given_up.set()

@@ -15,8 +15,6 @@ from rocprof_py.analysis.intervals import Intervals
 from rocprof_py.analysis.steps.model import IssuedOps
 from rocprof_py.analysis.steps.timing import TimedSteps
 from rocprof_py.analysis.usable_times import TIMED
-from rocprof_py.analysis.windows import windows
-from rocprof_py.analysis.windows.model import WHOLE
 from rocprof_py.base.arrays import rows_by_value
 from rocprof_py.base.columns import FOREVER, UNKNOWN, Integers
 from rocprof_py.counters.gpus import GivenGpu
@@ -31,8 +29,9 @@ from rocprof_py.reports.gaps import (
     held_by,
     host_activity,
 )
+from rocprof_py.reports.held_windows import held_windows
 from rocprof_py.reports.missing_records import unseen_work
-from rocprof_py.reports.process_trace import HeldRecords, ProcessTrace
+from rocprof_py.reports.process_trace import ProcessTrace
 from rocprof_py.reports.whole_trace import WholeTrace
 from rocprof_py.store.cut_marks import has_holes
 from rocprof_py.store.database import Database
@@ -217,7 +216,7 @@ def why_gaps_are_untrusted(database: Database) -> str | None:
 def read_activities(
     database: Database, visit: Callable[[Activity], object], given: GivenGpu | None = None
 ) -> Iterator[WholeTrace]:
-    """Visits each process that has calls or ops, once for each window, and holds one window at a time.
+    """Visits each process that has calls or ops, once for each window.
 
     Yields whenever the processes that it has visited have had their last.
     """
@@ -241,11 +240,7 @@ def read_activities(
                 if not trace.window.is_last:
                     earlier[trace.process.id] = before.with_that_of(activity)
 
-    for connection, window in windows(database):
-        if window is WHOLE:
-            visit_all(whole.take_records(HeldRecords(database)))
-        else:
-            whole.show(connection)
-            visit_all(HeldRecords(connection).traces(window))
+    for window, traces in held_windows(database, whole):
+        visit_all(traces)
         if window.is_last:
             yield whole

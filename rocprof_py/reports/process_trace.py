@@ -145,10 +145,10 @@ def call_batches(database: Database) -> Iterator[Calls]:
         yield _as_calls(strings, _with_unknown(_CALL, columns))
 
 
-def op_batches(database: Database) -> Iterator[Ops]:
+def op_batches(database: Database, with_barriers: bool = False) -> Iterator[Ops]:
     """For the same: they lack their places, sizes and shapes."""
     strings = StoredStrings(database)
-    for columns in table_batches(database, "op", _OP_OUTLINE, IS_WORK):
+    for columns in table_batches(database, "op", _OP_OUTLINE, "1" if with_barriers else IS_WORK):
         yield _as_ops(database, strings, _with_unknown(_OP, columns))
 
 

@@ -22,6 +22,7 @@ from rocprof_py.base.arrays import rows_by_value
 from rocprof_py.base.columns import UNKNOWN
 from rocprof_py.reports.missing_records import MissingRecords
 from rocprof_py.reports.process_trace import HeldRecords, ProcessTrace, call_batches, op_batches
+from rocprof_py.reports.trace_outline import TraceOutline
 from rocprof_py.store.database import Database
 
 if TYPE_CHECKING:
@@ -57,6 +58,13 @@ class WholeTrace:
         ops, calls = [trace.all_ops for trace in traces], [trace.all_calls for trace in traces]
         self._read_ops, self._read_calls = lambda: ops, lambda: calls
         return traces
+
+    def take_outline(self, outline: TraceOutline) -> None:
+        self.missing = outline.missing
+        self.run = run_span(self._database, *outline.outermost_calls, *outline.outermost_ops)
+        self.start_ns = trace_start(
+            self._database, *outline.outermost_calls, *outline.outermost_ops_without_call
+        )
 
     @cached_property
     def run(self) -> tuple[int, int]:

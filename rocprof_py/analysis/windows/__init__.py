@@ -26,10 +26,19 @@ def windows(database: Database, *, by_launch: bool = False) -> Iterator[tuple[Da
     if fits_in_memory(database):
         yield database, WHOLE
         return
-    survey = WindowSurvey(database, by_launch, max(_most_records() // _WINDOWS_IN_THE_LIMIT, 1))
-    for window in survey.windows():
-        with WindowDatabase(database, survey.rows_of(window)) as connection:
+    for connection, window in open_windows(survey_windows(database, by_launch)):
+        with connection:
             yield connection, window
+
+
+def survey_windows(database: Database, by_launch: bool = False) -> WindowSurvey:
+    return WindowSurvey(database, by_launch, max(_most_records() // _WINDOWS_IN_THE_LIMIT, 1))
+
+
+def open_windows(survey: WindowSurvey) -> Iterator[tuple[Database, TraceWindow]]:
+    """As `windows`, for a caller that reads ahead, and closes the connections itself."""
+    for window in survey.windows():
+        yield WindowDatabase(survey.database, survey.rows_of(window)), window
 
 
 def fits_in_memory(database: Database) -> bool:

@@ -61,7 +61,7 @@ class WindowSurvey:
     """A window gets rows of about the weight `size`."""
 
     def __init__(self, database: Database, by_launch: bool, size: int) -> None:
-        self._database, self._by_launch, self._size = database, by_launch, size
+        self.database, self._by_launch, self._size = database, by_launch, size
         self._placings = _BY_LAUNCH if by_launch else _BY_RUN
         self._stride = max(size // _SAMPLES_IN_A_WINDOW, 1)
         self._weights: Counter[int] = Counter()
@@ -107,7 +107,7 @@ class WindowSurvey:
             [dict.fromkeys(("process_id", "time"), nothing)],
         )
         times = list(dict.fromkeys(placing[:2]))
-        for rows in table_batches(self._database, table, ["id", "process_id", *times]):
+        for rows in table_batches(self.database, table, ["id", "process_id", *times]):
             rows = rows_of(rows, rows[placing.begin] != UNKNOWN)
             ids, process_ids, begin = rows["id"], rows["process_id"], rows[placing.begin]
             block, first_rows = number_keys(ids >> BLOCK_BITS, process_ids)
@@ -132,7 +132,7 @@ class WindowSurvey:
     def _process_sets(self) -> Iterator[tuple[int, ...]]:
         """Those that share GPUs stay together. Ranks that are small share a window, and are not cut."""
         sharing = defaultdict(list)
-        for process in read_processes(self._database).values():
+        for process in read_processes(self.database).values():
             sharing[process.id if self._by_launch else process.gpu_numbering].append(process.id)
         gathered, weight = list[int](), 0
         for process_ids in sharing.values():
@@ -165,7 +165,7 @@ class WindowSurvey:
         # Without the LIMIT, SQLite would look each call up twice.
         select = f"""SELECT min(at), max(at) FROM (
             SELECT {_LAUNCH} AS at FROM op WHERE {ops.condition} AND id BETWEEN ? AND ? LIMIT -1)"""
-        found = [time for ids in ops.ids for time in self._database.rows(select, ids)[0] if time is not None]
+        found = [time for ids in ops.ids for time in self.database.rows(select, ids)[0] if time is not None]
         if not found:
             return []
         frames = self._times(_FRAMES, window.process_ids)

@@ -9,7 +9,9 @@ from rocprof_py.analysis import sorted_rows
 from rocprof_py.analysis.records import joined_columns
 from rocprof_py.analysis.windows import LIMIT_VARIABLE, survey, windows
 from rocprof_py.base.columns import FOREVER, UNKNOWN
+from rocprof_py.model.batches import OpKind
 from rocprof_py.reports import launch_groups, missing_records
+from rocprof_py.reports.analyze import analyze
 from rocprof_py.reports.training import step_figures
 from rocprof_py.store import database as store
 from rocprof_py.store.schema import open_database
@@ -158,6 +160,35 @@ def test_findings_add_up_over_the_windows(cli, report_rows, planned):
     assert f"A step (the mean of {STEPS}) takes 900 us" in text
     assert "read in windows" in text
     assert "records are missing" not in text
+
+
+@pytest.mark.parametrize(
+    ("change", "start_us", "run_us"),
+    [
+        ("UPDATE api_call SET begin_ns = {early}, end_ns = {late} WHERE id = 200", -700, (-700, 90_000)),
+        ("UPDATE api_call SET begin_ns = {early}, end_ns = NULL WHERE id = 200", -700, (-20, 70_000)),
+        ("UPDATE api_call SET begin_ns = 0, end_ns = {late} WHERE id = 200", -20, (-20, 70_000)),
+        ("UPDATE op SET begin_ns = {early} WHERE id = 200", -20, (-700, 70_000)),
+        ("UPDATE op SET begin_ns = {early}, api_id = NULL WHERE id = 200", -700, (-700, 70_000)),
+        (f"UPDATE op SET end_ns = {{late}}, kind = {OpKind.BARRIER:d} WHERE id = 200", -20, (-20, 90_000)),
+    ],
+)
+def test_the_first_and_the_last_record_count_wherever_they_are(tmp_path, change, start_us, run_us):
+    path = training().write(tmp_path / "t.db", change.format(early=ns(-700), late=ns(90_000)))
+
+    with open_database(path) as database:
+        found = analyze(database)
+
+    assert (found.start_ns, found.run) == (ns(start_us), tuple(map(ns, run_us)))
+
+
+def test_only_the_gap_that_lacks_a_kernel_is_unknown(report_rows, tmp_path):
+    plan = training()
+    del plan.ops[STALLED_STEP * (KERNELS + 1)]
+
+    gaps = report_rows("stats", plan.write(tmp_path / "t.db"), "--report", "gaps")
+
+    assert [gap["class"] for gap in gaps] == ["unknown"] + ["host late"] * (STEPS - 2)
 
 
 def test_the_critical_path_covers_the_run_once(report_rows, planned):
