@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from rocprof_py.analysis.windows import window_notes, windows
+from rocprof_py.analysis.windows import window_notes, windows_by_launch
 from rocprof_py.base.arrays import first_known, rows_by_key, rows_by_value
 from rocprof_py.base.columns import to_numpy, whole
 from rocprof_py.base.units import percent
@@ -29,7 +29,7 @@ def critical_path_report(database: Database) -> Table:
     paths: dict[int, _PathTotals] = defaultdict(_PathTotals)
     gaps: Counter[MissingFact] = Counter()
     repeating: Counter[MissingFact] = Counter()
-    for connection, window in windows(database, by_launch=True):
+    for connection, window in windows_by_launch(database):
         path = critical_path(connection)
         for process, steps in rows_by_value(to_numpy(path.steps["process_id"])):
             paths[process].add(path.steps.slice(steps[0], len(steps)))

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import closing
 
-from rocprof_py.analysis.windows import fits_in_memory, open_windows, survey_windows
+from rocprof_py.analysis.windows import fits_in_memory, survey_windows
+from rocprof_py.analysis.windows.connection import WindowDatabase
 from rocprof_py.analysis.windows.model import WHOLE, TraceWindow
-from rocprof_py.base.read_ahead import produced_ahead, run_meanwhile
+from rocprof_py.base.read_ahead import mapped_ahead, run_meanwhile
 from rocprof_py.reports.process_trace import HeldRecords, ProcessTrace
 from rocprof_py.reports.trace_outline import TraceOutline
 from rocprof_py.reports.whole_trace import WholeTrace
@@ -21,10 +22,16 @@ def held_windows(database: Database, whole: WholeTrace) -> Iterator[tuple[TraceW
         return
     outline = TraceOutline(database)
     with run_meanwhile(outline.scan_calls(), outline.scan_ops()):
-        survey = survey_windows(database.twin())
+        survey = survey_windows(database)
     whole.take_outline(outline)
-    read = ((part, window, HeldRecords(part).traces(window)) for part, window in open_windows(survey))
-    with closing(produced_ahead(read)) as ahead:
+
+    def read(window: TraceWindow) -> tuple[Database, TraceWindow, list[ProcessTrace]]:
+        connection = WindowDatabase(database, survey.rows_of(window))
+        records = HeldRecords(connection)
+        connection.choose(survey.frames_of(window, records.launch_times()))
+        return connection, window, records.traces(window)
+
+    with closing(mapped_ahead(read, survey.windows())) as ahead:
         for connection, window, traces in ahead:
             with connection:
                 whole.show(connection)

@@ -123,6 +123,9 @@ class HeldRecords:
         )
         return trace_start(self._database, vars(self._calls), without_call)
 
+    def launch_times(self) -> Integers:
+        return self._ops.call_begin_ns[self._ops.call_begin_ns != UNKNOWN]
+
     def traces(self, window: TraceWindow) -> list[ProcessTrace]:
         """One for each process that has calls or ops. It uses the records up."""
         calls, ops = _by_process(self._calls), _by_process(self._ops)

@@ -10,7 +10,7 @@ from rocprof_py.analysis.range_owners import ANY_THREAD, RANGE_THREAD, RangeOwne
 from rocprof_py.analysis.records import Columns, StoredStrings, read_columns, rows_of
 from rocprof_py.analysis.steps.finding import StepFinder
 from rocprof_py.analysis.usable_times import durations, usable_times
-from rocprof_py.analysis.windows import windows
+from rocprof_py.analysis.windows import windows_by_launch
 from rocprof_py.analysis.windows.survey import MARKER_END
 from rocprof_py.base.arrays import first_known, rows_by_value
 from rocprof_py.base.columns import FOREVER, UNKNOWN, Integers
@@ -38,7 +38,7 @@ def ranges(database: Database) -> Table:
     """Work belongs to a range by its launch, however late it ran, and to every range around that one."""
     tally = Tally("name_id", spreads=["time"])
     still_open: list[Columns] = []
-    for connection, window in windows(database, by_launch=True) if database.scalar(_ANY_RANGE) else ():
+    for connection, window in windows_by_launch(database) if database.scalar(_ANY_RANGE) else ():
         markers = read_columns(connection, _RANGES)
         markers |= _launched_in(connection, markers)
         for earlier in still_open:

@@ -17,28 +17,23 @@ _MOST_RECORDS = 2_400_000
 _WINDOWS_IN_THE_LIMIT = 3
 
 
-def windows(database: Database, *, by_launch: bool = False) -> Iterator[tuple[Database, TraceWindow]]:
+def windows_by_launch(database: Database) -> Iterator[tuple[Database, TraceWindow]]:
     """Each with a connection whose tables of records hold only that window, and which closes at the next.
 
-    An op is in every window in which it runs, or with `by_launch` in the one of its call. A trace that fits
-    is its own only window.
+    A trace that fits is its own only window.
     """
     if fits_in_memory(database):
         yield database, WHOLE
         return
-    for connection, window in open_windows(survey_windows(database, by_launch)):
-        with connection:
+    survey = survey_windows(database, by_launch=True)
+    for window in survey.windows():
+        with WindowDatabase(database, survey.rows_of(window)) as connection:
             yield connection, window
 
 
-def survey_windows(database: Database, by_launch: bool = False) -> WindowSurvey:
+def survey_windows(database: Database, *, by_launch: bool = False) -> WindowSurvey:
+    """An op is in every window in which it runs, or with `by_launch` in the one of its call."""
     return WindowSurvey(database, by_launch, max(_most_records() // _WINDOWS_IN_THE_LIMIT, 1))
-
-
-def open_windows(survey: WindowSurvey) -> Iterator[tuple[Database, TraceWindow]]:
-    """As `windows`, for a caller that reads ahead, and closes the connections itself."""
-    for window in survey.windows():
-        yield WindowDatabase(survey.database, survey.rows_of(window)), window
 
 
 def fits_in_memory(database: Database) -> bool:

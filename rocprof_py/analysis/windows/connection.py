@@ -18,9 +18,14 @@ class WindowDatabase(Database):
 
     def __init__(self, whole: Database, rows: Mapping[str, ChosenRows]) -> None:
         super().__init__(whole.path)
-        self.origin, self._rows = whole.origin, rows
+        self.origin, self._rows = whole.origin, dict[str, ChosenRows]()
+        self.choose(rows)
+
+    def choose(self, rows: Mapping[str, ChosenRows]) -> None:
+        self._rows |= rows
         for table, (ids, condition) in rows.items():
             among = " OR ".join(f"id BETWEEN {first} AND {last}" for first, last in _fewer(ids)) or "0"
+            self.execute(f"DROP VIEW IF EXISTS temp.{table}")
             self.execute(
                 f"CREATE TEMP VIEW {table} AS SELECT * FROM main.{table} WHERE ({among}) AND {condition}"
             )

@@ -19,6 +19,8 @@ class TraceWindow(NamedTuple):
     begin_ns: int = EARLIEST
     end_ns: int = LATEST
     process_ids: tuple[int, ...] = ()
+    #: Of the window before.
+    earlier_begin_ns: int = EARLIEST
 
     @property
     def is_first(self) -> bool:

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -61,14 +60,13 @@ class WindowSurvey:
     """A window gets rows of about the weight `size`."""
 
     def __init__(self, database: Database, by_launch: bool, size: int) -> None:
-        self.database, self._by_launch, self._size = database, by_launch, size
+        self._database, self._by_launch, self._size = database, by_launch, size
         self._placings = _BY_LAUNCH if by_launch else _BY_RUN
         self._stride = max(size // _SAMPLES_IN_A_WINDOW, 1)
         self._weights: Counter[int] = Counter()
         self._blocks: dict[str, Columns] = {}
         #: By table, the process and the time of every `stride`th row.
         self._samples: dict[str, Columns] = {}
-        self._earlier_begin = EARLIEST
         for table in self._placings:
             self._scan(table)
 
@@ -79,26 +77,25 @@ class WindowSurvey:
                 if sum(self._weights[each] for each in process_ids) > self._size
                 else []
             )
-            self._earlier_begin = EARLIEST
-            for begin, end in pairwise([EARLIEST, *cuts, LATEST]):
-                yield TraceWindow(begin, end, process_ids)
-                self._earlier_begin = begin
+            edges = [EARLIEST, *cuts, LATEST]
+            for earlier, begin, end in zip([EARLIEST, *edges], edges, edges[1:], strict=False):
+                yield TraceWindow(begin, end, process_ids, earlier)
 
     def rows_of(self, window: TraceWindow) -> dict[str, ChosenRows]:
-        """For the window that `windows` gave last."""
         own = [(window.begin_ns, window.end_ns, "1")]
-        rows = {table: self._chosen(table, window, own) for table in self._placings}
-        if (
-            not self._by_launch
-            and not window.is_first
-            and any(len(self._blocks[name]["first_id"]) for name in _FRAMES)
-        ):
-            # The host may be ahead of the GPU, and a step that a mark begins lasts until the next.
-            launched = self._launch_spans(window, rows["op"])
-            marks = (self._earlier_begin, window.begin_ns, f"kind = {MarkerKind.MARK:d}")
-            rows["host_op"] = self._chosen("host_op", window, own + launched)
-            rows["marker"] = self._chosen("marker", window, [*own, *launched, marks])
-        return rows
+        return {table: self._chosen(table, window, own) for table in self._placings}
+
+    def frames_of(self, window: TraceWindow, launch_times: Integers) -> dict[str, ChosenRows]:
+        """Where they are more than `rows_of` has: also those in which the ops were launched."""
+        if window.is_first or not any(len(self._blocks[name]["first_id"]) for name in _FRAMES):
+            return {}
+        # The host may be ahead of the GPU, and a step that a mark begins lasts until the next.
+        spans = [(window.begin_ns, window.end_ns, "1"), *self._launch_spans(window, launch_times)]
+        marks = (window.earlier_begin_ns, window.begin_ns, f"kind = {MarkerKind.MARK:d}")
+        return {
+            "host_op": self._chosen("host_op", window, spans),
+            "marker": self._chosen("marker", window, [*spans, marks]),
+        }
 
     def _scan(self, table: str) -> None:
         placing, nothing = self._placings[table], np.zeros(0, np.int64)
@@ -107,7 +104,7 @@ class WindowSurvey:
             [dict.fromkeys(("process_id", "time"), nothing)],
         )
         times = list(dict.fromkeys(placing[:2]))
-        for rows in table_batches(self.database, table, ["id", "process_id", *times]):
+        for rows in table_batches(self._database, table, ["id", "process_id", *times]):
             rows = rows_of(rows, rows[placing.begin] != UNKNOWN)
             ids, process_ids, begin = rows["id"], rows["process_id"], rows[placing.begin]
             block, first_rows = number_keys(ids >> BLOCK_BITS, process_ids)
@@ -132,7 +129,7 @@ class WindowSurvey:
     def _process_sets(self) -> Iterator[tuple[int, ...]]:
         """Those that share GPUs stay together. Ranks that are small share a window, and are not cut."""
         sharing = defaultdict(list)
-        for process in read_processes(self.database).values():
+        for process in read_processes(self._database).values():
             sharing[process.id if self._by_launch else process.gpu_numbering].append(process.id)
         gathered, weight = list[int](), 0
         for process_ids in sharing.values():
@@ -160,17 +157,13 @@ class WindowSurvey:
             cuts = np.where(is_near, after_op, cuts)
         return sorted({cut for cut in cuts.tolist() if 0 < cut < LATEST - 1})
 
-    def _launch_spans(self, window: TraceWindow, ops: ChosenRows) -> list[tuple[int, int, str]]:
-        """When the ops were launched, but no further back than a window's worth of frames."""
-        # Without the LIMIT, SQLite would look each call up twice.
-        select = f"""SELECT min(at), max(at) FROM (
-            SELECT {_LAUNCH} AS at FROM op WHERE {ops.condition} AND id BETWEEN ? AND ? LIMIT -1)"""
-        found = [time for ids in ops.ids for time in self.database.rows(select, ids)[0] if time is not None]
-        if not found:
+    def _launch_spans(self, window: TraceWindow, times: Integers) -> list[tuple[int, int, str]]:
+        """No further back than a window's worth of frames."""
+        if not len(times):
             return []
+        first, last = int(times.min()), int(times.max())
         frames = self._times(_FRAMES, window.process_ids)
-        furthest = np.searchsorted(frames, max(found)) - self._size // self._stride
-        first, last = min(found), max(found)
+        furthest = np.searchsorted(frames, last) - self._size // self._stride
         since = max(first, int(frames[furthest])) if furthest > 0 else first
         return [(first, first + 1, "1"), (since, last + 1, "1")]
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from rocprof_py.analysis.frames.forest import HostFrames
 from rocprof_py.analysis.frames.launched import FramedOps, read_framed
-from rocprof_py.analysis.windows import window_notes, windows
+from rocprof_py.analysis.windows import window_notes, windows_by_launch
 from rocprof_py.base.columns import Integers
 from rocprof_py.reports.table import Table
 from rocprof_py.reports.tally import Tally
@@ -25,7 +25,7 @@ class FrameReport(Protocol):
 
 
 def frame_tables(database: Database, *reports: FrameReport) -> list[Table]:
-    for connection, _ in windows(database, by_launch=True):
+    for connection, _ in windows_by_launch(database):
         framed = read_framed(connection)
         for report in reports:
             report.add(*framed)

@@ -7,7 +7,7 @@ import pytest
 
 from rocprof_py.analysis import sorted_rows
 from rocprof_py.analysis.records import joined_columns
-from rocprof_py.analysis.windows import LIMIT_VARIABLE, survey, windows
+from rocprof_py.analysis.windows import LIMIT_VARIABLE, survey, windows_by_launch
 from rocprof_py.base.columns import FOREVER, UNKNOWN
 from rocprof_py.model.batches import OpKind
 from rocprof_py.reports import launch_groups, missing_records
@@ -83,7 +83,7 @@ def test_windows_by_launch_are_small_and_have_each_record_once(planned):
     with open_database(planned) as database:
         parts = [
             (part.rows("SELECT id FROM api_call"), part.rows("SELECT id, api_id FROM op"))
-            for part, _ in windows(database, by_launch=True)
+            for part, _ in windows_by_launch(database)
         ]
 
     assert sorted(number for calls, _ in parts for (number,) in calls) == list(range(1, 13 * STEPS + 3))
