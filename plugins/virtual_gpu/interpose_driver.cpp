@@ -1,4 +1,5 @@
 // The C library calls through which ROCm talks to the kernel driver. Those on other files pass through.
+#include <dlfcn.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -12,12 +13,19 @@
 #include "interpose.h"
 
 namespace vgpu {
+namespace {
+
+// It may be a sanitizer's, which must see a new mapping to forget who used that address before. Not looked up
+// at the first call: dlsym allocates, and allocators map memory.
+const auto next_mmap = reinterpret_cast<decltype(&mmap)>(dlsym(RTLD_NEXT, "mmap"));
+
+}  // namespace
 
 INTERPOSE(void*, mmap, void* address, size_t bytes, int protection, int flags, int descriptor, off_t offset) {
   if ((flags & MAP_FIXED) && (flags & MAP_SHARED) && is_device(descriptor)) {
     return map_for_cpu(address, bytes, protection, offset);
   }
-  // Not through dlsym: it allocates, and allocators map memory.
+  if (next_mmap != nullptr) return next_mmap(address, bytes, protection, flags, descriptor, offset);
   return reinterpret_cast<void*>(syscall(SYS_mmap, address, bytes, protection, flags, descriptor, offset));
 }
 

@@ -76,6 +76,11 @@ def test_a_linked_sanitizer(system_runtime, profile_here, settings, linker, sani
     assert_traced(profile_here(system_runtime, *OPTIONS, program, "threads", **settings))
 
 
+def test_a_race_detector_sees_mappings_on_the_virtual_gpu(system_runtime):
+    path = subprocess.check_output(["g++", f"-print-file-name={installed('libtsan.so')}"], text=True).strip()
+    assert system_runtime.run(system_runtime.hsa_program("remap"), LD_PRELOAD=path).stderr == ""
+
+
 def test_a_child_whose_libraries_need_much_thread_local_storage(system_runtime, profile_here):
     library = host_library("large_thread_storage")
     program = system_runtime.program("work", "-Wl,--no-as-needed", library)
