@@ -13,10 +13,11 @@ OPTIONS = ["--concurrent", "--stacks"]
 LINKERS = ["g++", "hipcc"] if ON_ROCM7 else ["g++"]
 
 
-def installed(library):
-    if not os.path.isabs(subprocess.check_output(["g++", f"-print-file-name={library}"], text=True)):
+def installed_path(library):
+    path = subprocess.check_output(["g++", f"-print-file-name={library}"], text=True).strip()
+    if not os.path.isabs(path):
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{library} is not installed")
-    return library
+    return path
 
 
 @pytest.fixture
@@ -49,14 +50,14 @@ def assert_traced(run):
 
 @pytest.mark.parametrize("library", ALLOCATORS)
 def test_a_linked_allocator(runtime, profile_here, library):
-    program = runtime.program("work", "-Wl,--no-as-needed", f"-l:{installed(library)}")
+    program = runtime.program("work", "-Wl,--no-as-needed", f"-l:{os.path.basename(installed_path(library))}")
     assert library in subprocess.check_output(["ldd", program], text=True)
     assert_traced(profile_here(runtime, *OPTIONS, program, "threads"))
 
 
 @pytest.mark.parametrize("library", [*ALLOCATORS, "libasan.so", "liblsan.so", "libtsan.so"])
 def test_preloaded_into_us_and_the_app(system_runtime, profile, settings, library):
-    path = subprocess.check_output(["g++", f"-print-file-name={installed(library)}"], text=True).strip()
+    path = installed_path(library)
     # The loader names each library that it starts, and the process.
     variables = {"LD_DEBUG": "libs", "LD_DEBUG_OUTPUT": "loader", **settings}
     variables["LD_PRELOAD"] = ":".join([path, *against_deadlock(library)])
@@ -77,7 +78,7 @@ def test_a_linked_sanitizer(system_runtime, profile_here, settings, linker, sani
 
 
 def test_a_race_detector_sees_mappings_on_the_virtual_gpu(system_runtime):
-    path = subprocess.check_output(["g++", f"-print-file-name={installed('libtsan.so')}"], text=True).strip()
+    path = installed_path("libtsan.so")
     assert system_runtime.run(system_runtime.hsa_program("remap"), LD_PRELOAD=path).stderr == ""
 
 
